@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+// Defines the `async_*` members of `pool`.
+
+#include <spillway/detail/async_job.hpp>
+#include <spillway/detail/completion.hpp>
+#include <spillway/detail/spawn_job.hpp>
+#include <spillway/pool.hpp>
+
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/system_executor.hpp>
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+namespace spillway {
+
+namespace detail {
+
+template <class Token>
+inline constexpr bool is_detached = std::is_same_v<std::decay_t<Token>, boost::asio::detached_t>;
+
+struct initiation
+{
+    using executor_type = pool::executor_type;
+    executor_type get_executor() const noexcept { return target->get_executor(); }
+
+    pool* target;
+};
+
+template <reply Reply>
+struct initiate_call : initiation
+{
+    template <class Handler, class Function>
+    void operator()(Handler handler, const call_options& call, Function&& function,
+                    bool detached) const
+    {
+        using base = async_job<Reply, task_result_t<Function>, Handler>;
+        allocated<function_job<base, std::decay_t<Function>>>::start(
+            *target, call, handler, std::forward<Function>(function), std::move(handler), *target,
+            detached);
+    }
+};
+
+template <reply Reply, class Function, class Token>
+auto async_call(pool& target, const call_options& call, Function&& function, Token&& token)
+{
+    using signature = typename signature_of<Reply, task_result_t<Function>>::type;
+    return boost::asio::async_initiate<Token, signature>(
+        initiate_call<Reply>{{&target}}, token, call,
+        std::decay_t<Function>(std::forward<Function>(function)), bool{is_detached<Token>});
+}
+
+struct initiate_spawn : initiation
+{
+    template <class Handler, class Coroutine>
+    void operator()(Handler handler, const call_options& call, boost::asio::any_io_executor strand,
+                    Coroutine coroutine, bool detached) const
+    {
+        allocated<spawn_job<Coroutine, Handler>>::start(*target, call, handler,
+                                                        std::move(coroutine), std::move(strand),
+                                                        std::move(handler), *target, detached);
+    }
+};
+
+template <class Handler>
+class permit_job : public async_job<reply::code_and_permit, void, Handler>
+{
+public:
+    permit_job(Handler&& handler, pool& target)
+        : permit_job::async_job(job::needs::permit, std::move(handler), target, false)
+    {
+    }
+
+private:
+    // It has no function: it ends as soon as it has the permit.
+    void invoke(const std::stop_token&) override {}
+    void destroy_function() noexcept override {}
+};
+
+struct initiate_acquire : initiation
+{
+    template <class Handler>
+    void operator()(Handler handler) const
+    {
+        allocated<permit_job<Handler>>::start(*target,
+                                              {wait_for_room, expire_after(duration::max())},
+                                              handler, std::move(handler), *target);
+    }
+};
+
+/// Drains `target` on a new thread, and calls `done` there as if on one of its workers.
+SPILLWAY_DECL void start_drain(pool& target, duration grace, bool caller_is_tracked,
+                               std::function<void(drain_report)> done);
+
+template <class Executor>
+bool belongs_to(const Executor& executor, const boost::asio::execution_context& owner)
+{
+    namespace asio = boost::asio;
+    if constexpr (asio::can_query<Executor, asio::execution::context_t>::value) {
+        const asio::execution_context& found = asio::query(executor, asio::execution::context);
+        return &found == &owner;
+    } else {
+        return false;
+    }
+}
+
+struct initiate_drain : initiation
+{
+    template <class Handler>
+    void operator()(Handler handler, duration grace) const
+    {
+        namespace asio = boost::asio;
+        auto executor = asio::get_associated_executor(handler, asio::system_executor());
+        const bool own = belongs_to(executor, *target);
+        // A stopped pool runs nothing that is posted, so the completion has to be dispatched.
+        auto tracked = asio::prefer(executor, asio::execution::blocking.possibly,
+                                    asio::execution::outstanding_work.tracked);
+        start_drain(*target, grace, own,
+                    [tracked,
+                     handler = std::make_shared<Handler>(std::move(handler))](drain_report report) {
+                        tracked.execute(
+                            [handler = std::move(*handler),
+                             report = std::make_shared<drain_report>(std::move(report))]() mutable {
+                                std::move(handler)(std::move(*report));
+                            });
+                    });
+    }
+};
+
+} // namespace detail
+
+template <task_function Function, class Token>
+auto pool::async_submit(const call_options& call, Function&& function, Token&& token)
+{
+    return detail::async_call<detail::reply::exception_and_value>(
+        *this, call, std::forward<Function>(function), std::forward<Token>(token));
+}
+
+template <task_function Function, class Token>
+auto pool::async_offer(const call_options& call, Function&& function, Token&& token)
+{
+    return detail::async_call<detail::reply::exception_and_result>(
+        *this, call, std::forward<Function>(function), std::forward<Token>(token));
+}
+
+template <class Coroutine, class Token>
+auto pool::async_spawn(const call_options& call, boost::asio::any_io_executor strand,
+                       Coroutine coroutine, Token&& token)
+{
+    static_assert(detail::coroutine<Coroutine>,
+                  "async_spawn takes an asio::awaitable, or a function that returns one");
+    using signature = typename detail::signature_of<detail::reply::exception_and_value,
+                                                    detail::coroutine_result_t<Coroutine>>::type;
+    return boost::asio::async_initiate<Token, signature>(
+        detail::initiate_spawn{{this}}, token, call, std::move(strand), std::move(coroutine),
+        bool{detail::is_detached<Token>});
+}
+
+template <class Token>
+auto pool::async_acquire_permit(Token&& token)
+{
+    return boost::asio::async_initiate<Token, void(boost::system::error_code, permit)>(
+        detail::initiate_acquire{{this}}, token);
+}
+
+template <class Token>
+auto pool::async_drain(duration grace, Token&& token)
+{
+    return boost::asio::async_initiate<Token, void(drain_report)>(detail::initiate_drain{{this}},
+                                                                  token, grace);
+}
+
+} // namespace spillway

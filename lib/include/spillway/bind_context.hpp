@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/bound_executor.hpp>
+#include <spillway/context.hpp>
+
+#include <boost/asio/associator.hpp>
+#include <boost/asio/async_result.hpp>
+
+#include <type_traits>
+#include <utility>
+
+namespace spillway {
+
+namespace detail {
+template <class Target, class... Signatures>
+struct binding_result;
+}
+
+/// A handler or a completion token whose handler runs in one context. It keeps the target's
+/// associated executor, allocator and cancellation slot. Made by `bind_context`.
+template <class Target>
+class context_binder
+{
+public:
+    template <class Source>
+    context_binder(context values, Source&& target)
+        : context_(std::move(values)), target_(std::forward<Source>(target))
+    {
+    }
+
+    const Target& get() const noexcept { return target_; }
+
+    template <class... Args>
+    std::invoke_result_t<Target&, Args...> operator()(Args&&... args) &
+    {
+        return detail::call_in(context_, target_, std::forward<Args>(args)...);
+    }
+
+    template <class... Args>
+    std::invoke_result_t<Target, Args...> operator()(Args&&... args) &&
+    {
+        return detail::call_in(std::move(context_), std::move(target_),
+                               std::forward<Args>(args)...);
+    }
+
+    template <class... Args>
+    std::invoke_result_t<const Target&, Args...> operator()(Args&&... args) const&
+    {
+        return detail::call_in(context_, target_, std::forward<Args>(args)...);
+    }
+
+private:
+    template <class, class...>
+    friend struct detail::binding_result;
+
+    context context_;
+    Target target_;
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_bound_executor = false;
+template <class Executor>
+inline constexpr bool is_bound_executor<bound_executor<Executor>> = true;
+
+template <class Initiation>
+struct binding_initiation
+{
+    Initiation initiation;
+
+    // Lets tokens such as `cancel_after` find the operation's executor.
+    auto get_executor() const noexcept
+        requires requires { initiation.get_executor(); }
+    {
+        return initiation.get_executor();
+    }
+
+    template <class Handler, class... Args>
+    void operator()(Handler&& handler, context values, Args&&... args)
+    {
+        std::move(initiation)(context_binder<std::decay_t<Handler>>(std::move(values),
+                                                                    std::forward<Handler>(handler)),
+                              std::forward<Args>(args)...);
+    }
+};
+
+template <class Target, class... Signatures>
+struct binding_result
+{
+    template <class Initiation, class... Args>
+    static auto initiate(Initiation&& initiation, context_binder<Target> binder, Args&&... args)
+    {
+        return boost::asio::async_initiate<Target, Signatures...>(
+            binding_initiation<std::decay_t<Initiation>>{std::forward<Initiation>(initiation)},
+            binder.target_, std::move(binder.context_), std::forward<Args>(args)...);
+    }
+};
+
+} // namespace detail
+
+/// Binds `values` to a handler, a completion token or an executor. An executor that is already
+/// bound is bound anew. Bind a shared strand from outside: `bind_context(strand)`.
+template <class Target>
+auto bind_context(context values, Target&& target)
+{
+    using type = std::decay_t<Target>;
+    if constexpr (std::is_same_v<type, boost::asio::any_io_executor>)
+        return detail::rebind(std::move(values), target);
+    else if constexpr (detail::is_bound_executor<type>)
+        return type(std::move(values), target.get_inner_executor());
+    else if constexpr (boost::asio::execution::is_executor<type>::value)
+        return bound_executor<type>(std::move(values), std::forward<Target>(target));
+    else
+        return context_binder<type>(std::move(values), std::forward<Target>(target));
+}
+
+/// Binds the current context.
+template <class Target>
+auto bind_context(Target&& target)
+{
+    return spillway::bind_context(context::current(), std::forward<Target>(target));
+}
+
+} // namespace spillway
+
+namespace boost::asio {
+
+template <template <class, class> class Associator, class Target, class Default>
+struct associator<Associator, spillway::context_binder<Target>, Default>
+    : Associator<Target, Default>
+{
+    template <class... Candidate>
+    static typename Associator<Target, Default>::type
+    get(const spillway::context_binder<Target>& binder, const Candidate&... candidate) noexcept
+    {
+        return Associator<Target, Default>::get(binder.get(), candidate...);
+    }
+};
+
+template <class Target, BOOST_ASIO_COMPLETION_SIGNATURE... Signatures>
+class async_result<spillway::context_binder<Target>, Signatures...>
+    : public spillway::detail::binding_result<Target, Signatures...>
+{
+};
+
+} // namespace boost::asio

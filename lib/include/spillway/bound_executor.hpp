@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/context.hpp>
+#include <spillway/detail/config.hpp>
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/execution/executor.hpp>
+#include <boost/asio/prefer.hpp>
+#include <boost/asio/query.hpp>
+#include <boost/asio/require.hpp>
+
+#include <type_traits>
+#include <utility>
+
+namespace spillway {
+
+/// An executor that runs every function in one context. Made by `bind_context`.
+template <class Executor>
+class bound_executor
+{
+public:
+    bound_executor(context values, Executor inner) noexcept
+        : inner_(std::move(inner)), context_(std::move(values))
+    {
+    }
+
+    const Executor& get_inner_executor() const noexcept { return inner_; }
+
+    template <class Function>
+    void execute(Function&& function) const
+    {
+        inner_.execute([values = context_, function = std::forward<Function>(function)]() mutable {
+            detail::call_in(std::move(values), std::move(function));
+        });
+    }
+
+    template <class Property>
+    auto query(const Property& property) const
+        noexcept(boost::asio::is_nothrow_query<const Executor&, Property>::value)
+            -> decltype(boost::asio::query(std::declval<const Executor&>(), property))
+    {
+        return boost::asio::query(inner_, property);
+    }
+
+    template <class Property>
+    auto require(const Property& property) const -> bound_executor<
+        std::decay_t<decltype(boost::asio::require(std::declval<const Executor&>(), property))>>
+    {
+        return {context_, boost::asio::require(inner_, property)};
+    }
+
+    template <class Property>
+    auto prefer(const Property& property) const -> bound_executor<
+        std::decay_t<decltype(boost::asio::prefer(std::declval<const Executor&>(), property))>>
+    {
+        return {context_, boost::asio::prefer(inner_, property)};
+    }
+
+    friend bool operator==(const bound_executor& a, const bound_executor& b) noexcept
+    {
+        return a.context_ == b.context_ && a.inner_ == b.inner_;
+    }
+
+private:
+    Executor inner_;
+    context context_;
+};
+
+namespace detail {
+
+/// `executor` bound to `values` in place of any context that it has, and with no allocation on
+/// each copy where it is a pool's.
+SPILLWAY_DECL boost::asio::any_io_executor rebind(context values,
+                                                  const boost::asio::any_io_executor& executor);
+
+} // namespace detail
+
+/// `executor` without the context that it is bound to, for a socket, timer or strand that outlives
+/// the request in which it is made.
+SPILLWAY_DECL boost::asio::any_io_executor
+without_context(const boost::asio::any_io_executor& executor);
+
+template <class Executor>
+Executor without_context(const bound_executor<Executor>& executor) noexcept
+{
+    return executor.get_inner_executor();
+}
+
+} // namespace spillway

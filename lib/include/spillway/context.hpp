@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/config.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace spillway {
+
+namespace detail {
+struct context_values;
+struct context_access;
+struct saved_thread_locals;
+
+/// Names a slot or a propagator. Never reused, unlike an address.
+using context_key = std::uint64_t;
+SPILLWAY_DECL context_key new_context_key() noexcept;
+
+/// The value that the calling code sees for `key`, or null.
+SPILLWAY_DECL const void* find_in_context(context_key key) noexcept;
+} // namespace detail
+
+/// An immutable snapshot of every `context_slot` and `propagator`. Cheap to copy, safe to share.
+class SPILLWAY_DECL context
+{
+public:
+    /// The empty context.
+    context() = default;
+
+    /// What the calling code sees now.
+    static context current();
+
+    context(const context& other) noexcept : values_(other.values_)
+    {
+        if (values_)
+            share();
+    }
+    context(context&& other) noexcept : values_(std::exchange(other.values_, nullptr)) {}
+    context& operator=(context other) noexcept
+    {
+        std::swap(values_, other.values_);
+        return *this;
+    }
+    ~context()
+    {
+        if (values_)
+            release();
+    }
+
+    bool empty() const noexcept { return values_ == nullptr; }
+
+    /// Whether both are copies of one snapshot.
+    friend bool operator==(const context&, const context&) noexcept = default;
+
+    /// A copy in which `key` has `value`. For `context_slot`.
+    context with(detail::context_key key, std::shared_ptr<const void> value) const;
+
+private:
+    friend detail::context_access;
+
+    void share() const noexcept;
+    void release() const noexcept;
+
+    const detail::context_values* values_ = nullptr;
+};
+
+/// Makes a context the current one until the end of a block, and then restores the old one.
+/// It must not live across a `co_await`; `context_slot::with` and `bind_context` are for that.
+class SPILLWAY_DECL context_scope
+{
+public:
+    /// If a propagator throws, the thread is left as it was.
+    explicit context_scope(context values);
+
+    /// Sets one slot and leaves the rest, and the propagated variables, alone. For `context_slot`.
+    context_scope(detail::context_key key, std::shared_ptr<const void> value);
+
+    context_scope(const context_scope&) = delete;
+    context_scope& operator=(const context_scope&) = delete;
+    ~context_scope();
+
+    const context& values() const noexcept { return values_; }
+
+private:
+    friend detail::context_access;
+
+    void enter();
+
+    context values_;
+    bool entered_ = false; // an empty scope over no other changes nothing
+    context_scope* outer_ = nullptr;
+    const void* fiber_ = nullptr; // identifies the stack, where that is not the thread's own
+    detail::saved_thread_locals* saved_ = nullptr;
+    std::size_t spare_references_ = 0;
+};
+
+namespace detail {
+
+/// Keeps `values` for the error handler, which runs after the scope has gone.
+SPILLWAY_DECL void remember_failure_in(const context& values) noexcept;
+
+/// Calls `function` in `values`.
+template <class Function, class... Args>
+decltype(auto) call_in(context values, Function&& function, Args&&... args)
+{
+    const context_scope scope(std::move(values));
+    try {
+        return std::forward<Function>(function)(std::forward<Args>(args)...);
+    } catch (...) {
+        remember_failure_in(scope.values());
+        throw;
+    }
+}
+
+} // namespace detail
+} // namespace spillway

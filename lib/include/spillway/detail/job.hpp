@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/call_options.hpp>
+#include <spillway/context.hpp>
+#include <spillway/detail/config.hpp>
+#include <spillway/detail/core_ptr.hpp>
+#include <spillway/detail/posted.hpp>
+#include <spillway/detail/sync.hpp>
+#include <spillway/detail/time.hpp>
+#include <spillway/outcome.hpp>
+#include <spillway/permit.hpp>
+
+#include <boost/asio/cancellation_type.hpp>
+#include <boost/system/error_code.hpp>
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <stop_token>
+
+namespace spillway::detail {
+
+class coroutine_launcher;
+class job;
+class running_job;
+struct expiry;
+struct record;
+struct segment;
+struct waiter;
+
+using job_ptr = boost::intrusive_ptr<job>;
+
+/// Where a task stands in a queue.
+struct place
+{
+    segment* holder = nullptr;
+    record* entry = nullptr;
+    std::uint64_t ticket = 0;
+};
+
+/// How a task comes to a pool, which decides what a policy may do with it.
+enum class route : unsigned char {
+    executor,
+    tracked_executor,
+    try_post,
+    submit,
+    async,
+};
+
+/// A task whose end somebody waits for.
+///
+/// Workers, cancellation, expiry and shutdown race for one atomic claim. The winner alone touches
+/// the function and the result, and delivers exactly once.
+class SPILLWAY_DECL job
+{
+public:
+    job(const job&) = delete;
+    job& operator=(const job&) = delete;
+
+    /// Captures the context and offers the job to `target`. Under `route::submit` a refusal is
+    /// thrown; otherwise it is delivered.
+    static void start(job_ptr self, pool& target, route way, const call_options& call);
+
+    /// Ends the job with `operation_aborted` if it has not started, and returns true. Otherwise
+    /// asks it to stop.
+    bool cancel(boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal);
+
+    /// Runs the job here if this thread is a worker of the pool in whose queue it waits.
+    void run_if_queued_here();
+
+    /// Ends a job that is in no queue without running it, unless it is already claimed.
+    static void refuse(job_ptr self, boost::system::error_code reason) noexcept;
+
+    struct run_result
+    {
+        outcome ending;
+        bool must_finish; // false if the claim was lost, or if a coroutine carries the job on
+    };
+
+    /// Claims the job and runs it. The caller counts the outcome before `finish` announces it.
+    run_result run() noexcept;
+    static void finish(job_ptr self) noexcept;
+
+    /// The function, if it is of that type.
+    virtual void* target(const std::type_info&) noexcept { return nullptr; }
+
+    friend void intrusive_ptr_add_ref(job* self) noexcept
+    {
+        self->references_.fetch_add(1, std::memory_order_relaxed);
+    }
+    friend void intrusive_ptr_release(job* self) noexcept
+    {
+        if (self->references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+            self->destroy();
+    }
+
+protected:
+    enum class needs : unsigned char {
+        worker,
+        worker_and_stop_token,
+        worker_and_permit,
+        permit,
+    };
+
+    /// The first reference belongs to the creator.
+    explicit job(needs what);
+    virtual ~job();
+
+    virtual void invoke(const std::stop_token& stop) = 0;
+    virtual void destroy_function() noexcept = 0;
+    virtual void deliver(job_ptr self) noexcept = 0;
+    virtual void destroy() noexcept { delete this; }
+
+    /// For a job that is cancelled after it has started.
+    virtual void request_stop(boost::asio::cancellation_type type);
+
+    /// The task's exception, or the refusal as one, or null.
+    std::exception_ptr take_failure() noexcept;
+
+    /// Gives an exception that nobody will read to the error handler, in the task's context.
+    void report(const std::exception_ptr& error) const noexcept;
+    static void report_to(core& reporter, const std::exception_ptr& error) noexcept;
+
+    core& origin() const noexcept { return *origin_; }
+
+    std::exception_ptr exception_;
+    boost::system::error_code refusal_;
+    context context_; // released when the task ends, unless the error handler may need it
+    permit permit_;
+
+private:
+    friend core;
+    friend coroutine_launcher;
+    friend expiry;
+    friend running_job;
+
+    bool claim(outcome verdict) noexcept;
+    void disarm() noexcept;
+    void invoke_stoppably();
+    static bool withdraw(job_ptr self, boost::system::error_code reason) noexcept;
+
+    static constexpr unsigned char unclaimed = 0xff;
+
+    atomic<std::uint32_t> references_{1};
+    atomic<unsigned char> verdict_{unclaimed}; // an outcome; `completed` stands for "it runs"
+    needs needs_;
+    core_ptr origin_;
+    atomic<core*> host_{nullptr}; // a job is queued at most once; counted if it is not the origin
+    place place_;                 // these three are guarded by the host's door
+    bool is_queued_ = false;      // it has not been removed, though a worker may have taken it
+    waiter* waiter_ = nullptr;
+    waiter* permit_waiter_ = nullptr; // guarded by the origin's door
+    expiry* expiry_ = nullptr;
+    job* next_aborted_ = nullptr;
+    std::stop_source stop_{std::nostopstate};
+    std::shared_ptr<const policy_target> spilled_to_;
+};
+
+template <class Function>
+struct task_result : std::invoke_result<Function>
+{
+};
+
+template <class Function>
+    requires takes_stop_token<Function>
+struct task_result<Function> : std::invoke_result<Function, std::stop_token>
+{
+};
+
+/// What a task gives its future or awaiter. A reference is copied, as it might dangle.
+template <class Function>
+using task_result_t = std::remove_cvref_t<typename task_result<std::decay_t<Function>>::type>;
+
+struct no_value
+{
+};
+
+template <class T>
+using value_or_none = std::conditional_t<std::is_void_v<T>, no_value, T>;
+
+/// Adds a function to `Base`, which is a job with a `std::optional` member `value_`.
+template <class Base, class Function>
+class function_job : public Base
+{
+public:
+    template <class Source, class... Args>
+    explicit function_job(Source&& function, Args&&... args)
+        : Base(takes_stop_token<Function> ? Base::needs::worker_and_stop_token
+                                          : Base::needs::worker,
+               std::forward<Args>(args)...),
+          function_(std::in_place, std::forward<Source>(function))
+    {
+    }
+
+private:
+    decltype(auto) call([[maybe_unused]] const std::stop_token& stop)
+    {
+        if constexpr (takes_stop_token<Function>)
+            return std::move(*function_)(stop);
+        else
+            return std::move(*function_)();
+    }
+
+    void invoke(const std::stop_token& stop) override
+    {
+        if constexpr (std::is_void_v<task_result_t<Function>>) {
+            call(stop);
+            this->value_.emplace();
+        } else {
+            this->value_.emplace(call(stop));
+        }
+    }
+
+    void destroy_function() noexcept override { function_.reset(); }
+
+    void* target(const std::type_info& type) noexcept override
+    {
+        return function_ && type == typeid(Function) ? std::addressof(*function_) : nullptr;
+    }
+
+    std::optional<Function> function_;
+};
+
+} // namespace spillway::detail

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/context.hpp>
+#include <spillway/detail/config.hpp>
+
+#include <stop_token>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+
+namespace spillway {
+
+/// What a pool's own calls accept: a callable that takes nothing, or a `std::stop_token`.
+template <class Function>
+concept task_function = std::is_invocable_v<std::decay_t<Function>> ||
+                        std::is_invocable_v<std::decay_t<Function>, std::stop_token>;
+
+namespace detail {
+
+template <class Function>
+inline constexpr bool takes_stop_token = !std::is_invocable_v<Function>;
+
+/// The token that `cancel()` signals, of the pool whose task the calling thread runs.
+SPILLWAY_DECL std::stop_token current_stop_token() noexcept;
+
+/// A task from `try_post`, with its context.
+template <class Function>
+class posted
+{
+public:
+    template <class Source>
+    posted(context values, Source&& function)
+        : context_(std::move(values)), function_(std::forward<Source>(function))
+    {
+    }
+
+    void operator()()
+    {
+        if constexpr (takes_stop_token<Function>)
+            call_in(std::move(context_), std::move(function_), current_stop_token());
+        else
+            call_in(std::move(context_), std::move(function_));
+    }
+
+    void* target(const std::type_info& type) noexcept
+    {
+        return type == typeid(Function) ? std::addressof(function_) : nullptr;
+    }
+
+private:
+    context context_;
+    Function function_;
+};
+
+} // namespace detail
+} // namespace spillway

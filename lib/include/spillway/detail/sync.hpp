@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+// Every atomic, wait and clock reading of the scheduler goes through these names, so that the race
+// checker can put its own in their place and run the code that ships.
+#ifdef SPILLWAY_SYNC_HEADER
+#include SPILLWAY_SYNC_HEADER
+#else
+
+#include <spillway/detail/config.hpp>
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+namespace spillway::detail {
+
+template <class T>
+using atomic = std::atomic<T>;
+
+/// The steady clock.
+inline std::chrono::steady_clock::time_point now() noexcept
+{
+    return std::chrono::steady_clock::now();
+}
+
+/// A number that changes every few milliseconds, and is much cheaper to read than `now()`.
+std::int64_t coarse_tick() noexcept;
+
+/// Waits for a moment on the processor; waits longer, and at last off it, as `round` counts up.
+void back_off(unsigned round) noexcept;
+
+/// The first round in which `back_off` gives up the processor.
+inline constexpr unsigned yielding_round = 6;
+
+/// Polls `ready`, first after `delay`, until it holds or `limit` has passed.
+bool spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
+                std::chrono::nanoseconds limit) noexcept;
+
+/// A flag that threads can sleep on. A thread that has seen it set may destroy it at once.
+class SPILLWAY_DECL event
+{
+public:
+    void set() noexcept;
+    void reset() noexcept { state_.store(clear, std::memory_order_relaxed); }
+    bool is_set() const noexcept { return state_.load(std::memory_order_acquire) == signalled; }
+
+    /// Returns whether it is set. `time_point::max()` means no limit.
+    bool wait_until(std::chrono::steady_clock::time_point deadline) noexcept;
+
+private:
+    static constexpr std::uint32_t clear = 0, signalled = 1, slept_on = 2;
+    std::atomic<std::uint32_t> state_{clear};
+};
+
+} // namespace spillway::detail
+
+#endif

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/config.hpp>
+#include <spillway/detail/erased_task.hpp>
+
+#include <boost/asio/execution/allocator.hpp>
+#include <boost/asio/execution/blocking.hpp>
+#include <boost/asio/execution/context.hpp>
+#include <boost/asio/execution/mapping.hpp>
+#include <boost/asio/execution/occupancy.hpp>
+#include <boost/asio/execution/outstanding_work.hpp>
+#include <boost/asio/execution/relationship.hpp>
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace spillway {
+
+class pool;
+
+namespace detail {
+
+namespace execution = boost::asio::execution;
+
+// Held at run time, so that `require` and `prefer` instantiate nothing new. They fill a word, as
+// executors are copied whole right after one of them is changed.
+enum executor_flag : std::size_t {
+    blocks_never = 1,
+    blocks_always = 2,
+    is_continuation = 4,
+    tracks_work = 8,
+};
+
+SPILLWAY_DECL void execute(pool& target, std::size_t flags, const task_source& handler);
+SPILLWAY_DECL void work_started(pool& target) noexcept;
+SPILLWAY_DECL void work_finished(pool& target) noexcept;
+SPILLWAY_DECL bool is_worker_of(const pool& target) noexcept;
+SPILLWAY_DECL std::size_t occupancy(const pool& target) noexcept;
+
+} // namespace detail
+
+/// A pool's executor, with the properties of `asio::thread_pool`'s. It must not outlive the pool.
+///
+/// It never refuses and never drops: see `docs/queues.md` for what it does when the pool is full.
+/// The allocator serves handlers that are too large to be stored in the queue.
+template <class Allocator = std::allocator<void>>
+class basic_executor
+{
+    using blocking = detail::execution::blocking_t;
+    using relationship = detail::execution::relationship_t;
+    using outstanding_work = detail::execution::outstanding_work_t;
+
+public:
+    basic_executor(const basic_executor& other) noexcept
+        : basic_executor(*other.pool_, other.flags_, other.allocator_)
+    {
+    }
+
+    basic_executor(basic_executor&& other) noexcept
+        : pool_(other.pool_), flags_(other.flags_), allocator_(other.allocator_)
+    {
+        other.flags_ &= ~detail::tracks_work;
+    }
+
+    basic_executor& operator=(basic_executor other) noexcept
+    {
+        std::swap(pool_, other.pool_);
+        std::swap(flags_, other.flags_);
+        std::swap(allocator_, other.allocator_);
+        return *this;
+    }
+
+    ~basic_executor()
+    {
+        if (flags_ & detail::tracks_work)
+            on_work_finished();
+    }
+
+    friend bool operator==(const basic_executor&, const basic_executor&) noexcept = default;
+
+    /// Runs `function` on the pool.
+    template <class Function>
+    void execute(Function&& function) const
+    {
+        detail::with_source<std::decay_t<Function>, detail::task_kind::handler>(
+            allocator_,
+            [this](const detail::task_source& source) { detail::execute(*pool_, flags_, source); },
+            std::forward<Function>(function));
+    }
+
+    /// Whether the calling thread is one of the pool's workers.
+    bool running_in_this_thread() const noexcept { return detail::is_worker_of(*pool_); }
+
+    auto require(blocking::possibly_t) const noexcept { return with(blocking_flags, 0); }
+    auto require(blocking::never_t) const noexcept
+    {
+        return with(blocking_flags, detail::blocks_never);
+    }
+    auto require(blocking::always_t) const noexcept
+    {
+        return with(blocking_flags, detail::blocks_always);
+    }
+    auto require(relationship::fork_t) const noexcept { return with(detail::is_continuation, 0); }
+    auto require(relationship::continuation_t) const noexcept
+    {
+        return with(0, detail::is_continuation);
+    }
+    auto require(outstanding_work::tracked_t) const noexcept
+    {
+        return with(0, detail::tracks_work);
+    }
+    auto require(outstanding_work::untracked_t) const noexcept
+    {
+        return with(detail::tracks_work, 0);
+    }
+    template <class Other>
+    basic_executor<Other> require(detail::execution::allocator_t<Other> property) const noexcept
+    {
+        return {*pool_, flags_, property.value()};
+    }
+    basic_executor<> require(detail::execution::allocator_t<void>) const noexcept
+    {
+        return {*pool_, flags_, {}};
+    }
+
+    blocking query(blocking) const noexcept
+    {
+        if (flags_ & detail::blocks_never)
+            return blocking::never;
+        return flags_ & detail::blocks_always ? blocking(blocking::always) : blocking::possibly;
+    }
+    relationship query(relationship) const noexcept
+    {
+        return flags_ & detail::is_continuation ? relationship(relationship::continuation)
+                                                : relationship::fork;
+    }
+    outstanding_work query(outstanding_work) const noexcept
+    {
+        return flags_ & detail::tracks_work ? outstanding_work(outstanding_work::tracked)
+                                            : outstanding_work::untracked;
+    }
+    template <class Other>
+    Allocator query(detail::execution::allocator_t<Other>) const noexcept
+    {
+        return allocator_;
+    }
+    pool& query(detail::execution::context_t) const noexcept { return *pool_; }
+    std::size_t query(detail::execution::occupancy_t) const noexcept
+    {
+        return detail::occupancy(*pool_);
+    }
+    static constexpr detail::execution::mapping_t query(detail::execution::mapping_t) noexcept
+    {
+        return detail::execution::mapping_t::thread;
+    }
+
+    /// The Networking TS's interface, which Asio's own executors also keep.
+    pool& context() const noexcept { return *pool_; }
+    void on_work_started() const noexcept { detail::work_started(*pool_); }
+    void on_work_finished() const noexcept { detail::work_finished(*pool_); }
+    template <class Function, class Other>
+    void dispatch(Function&& function, const Other& allocator) const
+    {
+        basic_executor<Other>(*pool_, flags_ & ~blocking_flags, allocator)
+            .execute(std::forward<Function>(function));
+    }
+    template <class Function, class Other>
+    void post(Function&& function, const Other& allocator) const
+    {
+        basic_executor<Other>(*pool_, flags_, allocator)
+            .require(blocking::never)
+            .execute(std::forward<Function>(function));
+    }
+    template <class Function, class Other>
+    void defer(Function&& function, const Other& allocator) const
+    {
+        post(std::forward<Function>(function), allocator);
+    }
+
+private:
+    friend pool;
+    template <class>
+    friend class basic_executor;
+
+    static constexpr std::size_t blocking_flags = detail::blocks_never | detail::blocks_always;
+
+    basic_executor(pool& target, std::size_t flags, const Allocator& allocator) noexcept
+        : pool_(&target), flags_(flags), allocator_(allocator)
+    {
+        if (flags_ & detail::tracks_work)
+            on_work_started();
+    }
+
+    basic_executor with(std::size_t cleared, std::size_t set) const noexcept
+    {
+        return {*pool_, (flags_ & ~cleared) | set, allocator_};
+    }
+
+    pool* pool_;
+    std::size_t flags_;
+    [[no_unique_address]] Allocator allocator_;
+};
+
+} // namespace spillway

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/config.hpp>
+#include <spillway/detail/job.hpp>
+#include <spillway/pool.hpp>
+
+#include <chrono>
+#include <future>
+#include <optional>
+#include <utility>
+
+namespace spillway {
+
+namespace detail {
+
+class SPILLWAY_DECL future_base : public job
+{
+public:
+    bool is_ready() const noexcept { return ready_.is_set(); }
+    bool wait_until(time_point deadline);
+
+    /// Rethrows the failure, if there is one, which then counts as read.
+    void check();
+
+protected:
+    using job::job;
+    ~future_base() override;
+
+private:
+    void deliver(job_ptr self) noexcept override;
+
+    event ready_;
+};
+
+template <class T>
+class future_state : public future_base
+{
+public:
+    value_or_none<T> take()
+    {
+        check();
+        return std::move(*value_);
+    }
+
+protected:
+    using future_base::future_base;
+
+    std::optional<value_or_none<T>> value_;
+};
+
+} // namespace detail
+
+/// The result of `pool::submit`. Destroying it neither waits nor cancels; an exception that was
+/// never read then goes to the pool's error handler. It may outlive the pool.
+///
+/// Thread safety: the `const` members may be called together. Every member but `valid` throws
+/// `std::future_error` if the future is not valid.
+template <class T>
+class future
+{
+public:
+    future() = default;
+    future(future&&) noexcept = default;
+    future& operator=(future&&) noexcept = default;
+
+    /// False after `get` or a move, and when default-constructed.
+    bool valid() const noexcept { return state_ != nullptr; }
+
+    bool is_ready() const { return state().is_ready(); }
+
+    /// Waits as `wait` does, and takes the result.
+    /// @throws The task's exception; `refused` if it was dropped or expired; or
+    /// `boost::system::system_error` with `operation_aborted` if it was cancelled.
+    T get()
+    {
+        wait();
+        return static_cast<T>(std::exchange(state_, nullptr)->take());
+    }
+
+    /// On a worker of the task's pool, runs the task here if it is still queued, so that
+    /// fork-join cannot starve the pool.
+    void wait() const { state().wait_until(detail::never); }
+
+    /// Never runs the task.
+    template <class Rep, class Period>
+    std::future_status wait_for(std::chrono::duration<Rep, Period> limit) const
+    {
+        const auto deadline = std::min(detail::deadline_after(limit), detail::never - duration(1));
+        return state().wait_until(deadline) ? std::future_status::ready
+                                            : std::future_status::timeout;
+    }
+
+    template <class Clock, class Duration>
+    std::future_status wait_until(std::chrono::time_point<Clock, Duration> deadline) const
+    {
+        return wait_for(deadline - std::chrono::floor<Duration>(Clock::now()));
+    }
+
+    /// Returns true if the task had not started: it never will, and its place is free. Otherwise
+    /// signals the task's `std::stop_token`, and the result is whatever the task makes of that.
+    bool cancel() const { return state().cancel(); }
+
+private:
+    friend pool;
+
+    explicit future(detail::future_state<T>* state) noexcept : state_(state, false) {}
+
+    detail::future_state<T>& state() const
+    {
+        if (!state_)
+            throw std::future_error(std::future_errc::no_state);
+        return *state_;
+    }
+
+    boost::intrusive_ptr<detail::future_state<T>> state_;
+};
+
+template <task_function Function>
+auto pool::submit(const call_options& call, Function&& function)
+{
+    using result = detail::task_result_t<Function>;
+    using state = detail::function_job<detail::future_state<result>, std::decay_t<Function>>;
+    future<result> handle(new state(std::forward<Function>(function)));
+    detail::job::start(handle.state_, *this, detail::route::submit, call);
+    return handle;
+}
+
+} // namespace spillway

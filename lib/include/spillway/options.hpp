@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/time.hpp>
+#include <spillway/outcome.hpp>
+#include <spillway/queue.hpp>
+
+#include <boost/system/error_code.hpp>
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace boost {
+class thread;
+class thread_attributes;
+} // namespace boost
+
+namespace spillway {
+
+/// Whether a pool at its core size fills its queue before it starts more threads.
+enum class growth_order {
+    queue_first,   ///< As the JDK does.
+    threads_first, ///< As Tomcat does: a thread starts whenever none is idle.
+};
+
+/// Starts a thread that runs `body`, or throws.
+using thread_factory = std::function<boost::thread(const boost::thread_attributes& attributes,
+                                                   std::function<void()> body)>;
+
+/// Everything that can be said about a pool. Only `queue` must be given.
+///
+/// Hooks run under no lock and may call the pool. What they throw goes to `on_error`.
+struct options
+{
+    /// Names the threads (`<name>-<n>`), the metrics and the error messages.
+    std::string name = "pool";
+
+    /// Threads that stay when idle. By default `available_cpus()`, or `max_threads` if less.
+    std::optional<std::size_t> core_threads = {};
+
+    /// The most threads. By default `core_threads`, or 1 if that is 0.
+    std::optional<std::size_t> max_threads = {};
+
+    /// How long a thread above `core_threads` may be idle before it retires.
+    duration keep_alive = std::chrono::seconds(60);
+
+    /// `bounded(n, policy)`, `synchronous(policy)` or `unbounded()`.
+    queue_options queue;
+
+    growth_order growth = growth_order::queue_first;
+
+    /// Whether core threads also retire after `keep_alive`.
+    bool core_threads_retire = false;
+
+    /// Whether the core threads start with the pool, and not with the first tasks.
+    bool prestart = false;
+
+    /// The most `async_*` calls that may be suspended waiting for room, and the most for a permit.
+    std::size_t max_waiting = 65536;
+
+    /// The most coroutines from `async_spawn`, and `permit` objects, that may be alive at once.
+    std::size_t permits = 10000;
+
+    /// How long a task from the pool's own calls may wait before it expires.
+    duration max_queue_time = duration::max();
+
+    /// How long the destructor lets queued tasks run.
+    duration shutdown_grace = std::chrono::seconds(10);
+
+    /// Whether cancelling a running task also interrupts its thread, as Boost.Thread does.
+    bool interrupt_on_cancel = false;
+
+    /// Bytes of stack for each thread; 0 is the system's default.
+    std::size_t stack_size = 0;
+
+    /// The threads' nice value, from -20 to 19. By default that of the pool's creator.
+    std::optional<int> niceness = {};
+
+    /// By default, the constructor of `boost::thread`.
+    thread_factory make_thread = {};
+
+    /// On each worker, before its first task and after its last.
+    std::function<void()> on_thread_start = {};
+    std::function<void()> on_thread_stop = {};
+
+    /// Around each task, on the thread that runs it. Not around handlers that the reactor runs.
+    std::function<void()> before_task = {};
+    std::function<void(outcome)> after_task = {};
+
+    /// For each task that is rejected, dropped or expired, with the `errc`.
+    std::function<void(boost::system::error_code)> on_refusal = {};
+
+    /// When the pool has stopped and its last worker has left.
+    std::function<void()> on_termination = {};
+
+    /// For each exception that nobody else can receive, in the failed task's context, and for each
+    /// `incident`. A future that outlives the pool may still call it. By default, one line on
+    /// standard error.
+    std::function<void(std::exception_ptr)> on_error = {};
+};
+
+/// What `pool::reconfigure` changes. Whatever is left out stays as it is.
+struct reconfiguration
+{
+    std::optional<std::size_t> core_threads = {};
+    std::optional<std::size_t> max_threads = {};
+    std::optional<duration> keep_alive = {};
+    std::optional<queue_options> queue = {};
+};
+
+/// @throws std::invalid_argument naming the field and the value, if a pool would refuse these.
+SPILLWAY_DECL void validate(const options& settings);
+
+/// The tag for a pool that runs nothing until `run()`, as an `io_context` does.
+inline constexpr struct held_t
+{
+    explicit held_t() = default;
+} held{};
+
+} // namespace spillway

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/call_options.hpp>
+#include <spillway/detail/config.hpp>
+#include <spillway/detail/core_ptr.hpp>
+#include <spillway/detail/posted.hpp>
+#include <spillway/drain_report.hpp>
+#include <spillway/error.hpp>
+#include <spillway/executor.hpp>
+#include <spillway/options.hpp>
+#include <spillway/permit.hpp>
+#include <spillway/stats.hpp>
+#include <spillway/task.hpp>
+
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace spillway {
+
+/// A bounded, elastic thread pool that is also an `io_context`, which its workers run.
+///
+/// Thread safety: every member but the destructor may be called from any thread at any time.
+/// The calls that wait for the pool throw `std::logic_error` from one of its own tasks.
+/// `submit` is defined in `<spillway/future.hpp>`, and the `async_*` calls in
+/// `<spillway/async.hpp>`.
+class SPILLWAY_DECL pool : public boost::asio::io_context
+{
+public:
+    template <class Allocator>
+    using basic_executor_type = basic_executor<Allocator>;
+    using executor_type = basic_executor<>;
+    using default_token = boost::asio::default_completion_token_t<executor_type>;
+
+    /// @throws std::invalid_argument naming the field and the value, for options that make no
+    /// sense.
+    explicit pool(options settings);
+
+    /// Runs nothing until `run()`.
+    pool(options settings, held_t);
+
+    /// In place of `asio::thread_pool`: fixed in size and unbounded. As there, the default size is
+    /// twice the number of CPUs, and a pool of no threads is for `attach()`.
+    pool();
+    explicit pool(std::size_t threads);
+
+    /// In place of an `io_context` and that many threads: runs nothing until `run()`.
+    pool(std::size_t threads, held_t);
+
+    /// Lets queued tasks run for up to `options::shutdown_grace`, but does not wait for sockets or
+    /// timers. Then as `cancel()`; joins the workers, and reports the tasks that it destroys.
+    /// Terminates the program if called from one of the pool's own tasks.
+    ~pool();
+
+    executor_type get_executor() noexcept { return {*this, 0, {}}; }
+    executor_type executor() noexcept { return get_executor(); }
+
+    /// @name Giving it work
+    /// These calls capture the context, and are new work from whichever thread they come.
+    ///@{
+
+    /// Never waits and never runs the task here. Returns false, with `function` untouched, if the
+    /// pool is closed, or is full and its policy finds the task no other place.
+    template <task_function Function>
+    [[nodiscard]] bool try_post(Function&& function)
+    {
+        return detail::with_source<detail::posted<std::decay_t<Function>>,
+                                   detail::task_kind::posted>(
+            std::allocator<void>(),
+            [this](const detail::task_source& source) { return try_post_source(source); },
+            context::current(), std::forward<Function>(function));
+    }
+
+    /// Offers a task that was handed back. It keeps its context and does not meet the policy.
+    [[nodiscard]] bool try_post(task&& handed_back);
+
+    /// Returns a `future` for the function's result.
+    /// @throws refused with `errc::full` or `errc::closed`.
+    template <task_function Function>
+    auto submit(const call_options& call, Function&& function);
+
+    template <task_function Function>
+    auto submit(Function&& function)
+    {
+        return submit({}, std::forward<Function>(function));
+    }
+
+    /// Runs `function` on the pool. Never blocks and never runs it inside this call.
+    ///
+    /// Completion signature: `void(std::exception_ptr, T)`, or `void(std::exception_ptr)`. A
+    /// refusal is a `refused` exception. The handler runs on its own executor, by default the
+    /// pool's.
+    ///
+    /// Cancellation: any type removes a queued task, which completes with `operation_aborted`.
+    /// `terminal` signals a running task's `std::stop_token`; completion waits for it to return.
+    template <task_function Function, class Token = default_token>
+    auto async_submit(const call_options& call, Function&& function, Token&& token = {});
+
+    template <task_function Function, class Token = default_token>
+    auto async_submit(Function&& function, Token&& token = {})
+    {
+        return async_submit({}, std::forward<Function>(function), std::forward<Token>(token));
+    }
+
+    /// As `async_submit`, but a refusal or a cancellation is a value, and costs no throw.
+    ///
+    /// Completion signature: `void(std::exception_ptr, boost::system::result<T>)`. The exception
+    /// is always the task's own.
+    template <task_function Function, class Token = default_token>
+    auto async_offer(const call_options& call, Function&& function, Token&& token = {});
+
+    template <task_function Function, class Token = default_token>
+    auto async_offer(Function&& function, Token&& token = {})
+    {
+        return async_offer({}, std::forward<Function>(function), std::forward<Token>(token));
+    }
+
+    /// Runs an `asio::awaitable<T>`, or a function that returns one, on the pool or on `strand`.
+    /// It is admitted once, and holds a permit until it ends. With no permit free, the policies
+    /// that wait suspend the caller, unless it descends from a coroutine spawned here; the other
+    /// policies refuse with `errc::full`.
+    ///
+    /// Completion signature: as for `async_submit`. Cancellation: as for `asio::co_spawn`.
+    template <class Coroutine, class Token = default_token>
+    auto async_spawn(const call_options& call, boost::asio::any_io_executor strand,
+                     Coroutine coroutine, Token&& token = {});
+
+    template <class Coroutine, class Token = default_token>
+    auto async_spawn(boost::asio::any_io_executor strand, Coroutine coroutine, Token&& token = {})
+    {
+        return async_spawn({}, std::move(strand), std::move(coroutine), std::forward<Token>(token));
+    }
+
+    template <class Coroutine, class Token = default_token>
+        requires(!std::convertible_to<Coroutine, boost::asio::any_io_executor>)
+    auto async_spawn(const call_options& call, Coroutine coroutine, Token&& token = {})
+    {
+        return async_spawn(call, {}, std::move(coroutine), std::forward<Token>(token));
+    }
+
+    template <class Coroutine, class Token = default_token>
+        requires(!std::convertible_to<Coroutine, boost::asio::any_io_executor> &&
+                 !std::convertible_to<Coroutine, call_options>)
+    auto async_spawn(Coroutine coroutine, Token&& token = {})
+    {
+        return async_spawn(call_options(), std::move(coroutine), std::forward<Token>(token));
+    }
+
+    /// Returns a permit, or an empty one if none is free or the pool is closed.
+    [[nodiscard]] permit try_acquire_permit();
+
+    /// Waits for a permit, in order and whatever the policy.
+    ///
+    /// Completion signature: `void(boost::system::error_code, permit)`, with `errc::closed`,
+    /// `errc::full` past `options::max_waiting`, or `operation_aborted`. Cancellation: any type.
+    template <class Token = default_token>
+    auto async_acquire_permit(Token&& token = {});
+
+    ///@}
+    /// @name Running and stopping
+    ///@{
+
+    /// Starts the core threads that are missing.
+    void prestart();
+
+    /// Releases a held pool and waits as `join` does; it lends no thread. Returns the number of
+    /// tasks and handlers that ran meanwhile.
+    count_type run();
+
+    /// Makes the calling thread a worker until the pool stops.
+    void attach();
+
+    /// From now on the pool's own calls refuse with `errc::closed`, and so do those that wait for
+    /// room. Admitted work, and what comes through the executor, still runs.
+    void close();
+
+    /// Waits until queued and tracked work and all I/O are done, or the pool is stopped, and the
+    /// workers have left. The pool is then stopped.
+    void join();
+    void wait() { join(); }
+
+    /// `join` with a limit. Returns false, and leaves the pool as it is, if the limit passes.
+    template <class Rep, class Period>
+    bool join_for(std::chrono::duration<Rep, Period> limit)
+    {
+        return join_until(detail::deadline_after(limit));
+    }
+
+    /// Waits until no task is queued or running, or the pool is stopped. The pool stays open.
+    void wait_idle();
+
+    /// Closes the pool; workers leave after their current task. Queued futures and awaiters get
+    /// `operation_aborted`, and other tasks stay queued for `restart()` or `cancel()`.
+    void stop();
+
+    /// `stop()`, and asks running tasks to stop. Returns the `try_post` tasks that did not run.
+    std::vector<task> cancel();
+
+    /// `close()`, `join_for(grace)`, and then `cancel()`.
+    template <class Rep, class Period>
+    drain_report drain(std::chrono::duration<Rep, Period> grace)
+    {
+        return drain_until(detail::deadline_after(grace));
+    }
+
+    /// `drain` for code that must not block, such as a signal's handler on one of the workers.
+    ///
+    /// Completion signature: `void(drain_report)`. A handler that has no executor, or has one of
+    /// this pool, runs on a thread started for the drain. In the second case the caller is itself
+    /// tracked work, so the drain waits only for tasks and permits. Cancellation: none.
+    template <class Token = default_token>
+    auto async_drain(duration grace, Token&& token = {});
+
+    /// Reopens a stopped pool, after its workers have left. A held pool is held again.
+    void restart();
+
+    /// The workers run the `io_context`; no other thread may.
+    void run_one() = delete;
+    void run_for() = delete;
+    void run_until() = delete;
+    void run_one_for() = delete;
+    void run_one_until() = delete;
+    void poll() = delete;
+    void poll_one() = delete;
+
+    ///@}
+    /// @name Seeing and changing it
+    ///@{
+
+    const std::string& name() const noexcept;
+
+    pool_stats stats() const;
+
+    /// The options in force, with the thread counts filled in.
+    options settings() const;
+
+    /// Changes the limits all at once. Growth applies to the backlog now; shrinking interrupts
+    /// nothing and drops nothing.
+    /// @throws std::invalid_argument as the constructor does, and then nothing changes.
+    void reconfigure(const reconfiguration& change);
+
+    ///@}
+
+private:
+    friend detail::core;
+
+    pool(options settings, bool is_held, std::size_t fewest_threads);
+
+    bool try_post_source(const detail::task_source& source);
+    bool join_until(detail::time_point deadline);
+    drain_report drain_until(detail::time_point deadline);
+
+    detail::core_ptr core_;
+};
+
+} // namespace spillway

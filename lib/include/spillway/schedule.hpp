@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/config.hpp>
+#include <spillway/detail/time.hpp>
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+namespace spillway {
+
+class pool;
+
+namespace detail {
+class schedule;
+}
+
+/// Refers to a delayed or periodic task. Destroying it does not cancel the task, and it may
+/// outlive the pool.
+///
+/// A run that falls due is new work, in the context of the call that scheduled it. It waits for
+/// room whatever the policy, and what it throws goes to the error handler. `join()` waits for a
+/// scheduled task, and closing the pool ends it.
+class SPILLWAY_DECL scheduled_task
+{
+public:
+    scheduled_task() = default;
+    explicit scheduled_task(std::weak_ptr<detail::schedule> state) : state_(std::move(state)) {}
+
+    /// No run starts after this returns; one that has started finishes. Safe from any thread, and
+    /// from the task itself.
+    void cancel() const;
+
+private:
+    std::weak_ptr<detail::schedule> state_;
+};
+
+/// Runs `function` once, after `delay`. If the pool closes first, the error handler gets `refused`.
+/// @throws refused if the pool is closed; `std::invalid_argument` if `function` is empty.
+SPILLWAY_DECL scheduled_task schedule_after(pool& target, duration delay,
+                                            std::function<void()> function);
+
+/// Runs `function` after `period`, twice `period`, and so on. Runs never overlap: times that pass
+/// during a long run are skipped, not made up for.
+/// @throws As `schedule_after`; `std::invalid_argument` if `period` is not positive.
+SPILLWAY_DECL scheduled_task schedule_at_fixed_rate(pool& target, duration period,
+                                                    std::function<void()> function);
+
+/// Runs `function` after `delay`, and again `delay` after each run has ended.
+/// @throws As `schedule_at_fixed_rate`.
+SPILLWAY_DECL scheduled_task schedule_with_fixed_delay(pool& target, duration delay,
+                                                       std::function<void()> function);
+
+} // namespace spillway

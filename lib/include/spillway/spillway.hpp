@@ -1,0 +1,15 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/async.hpp>
+#include <spillway/bind_context.hpp>
+#include <spillway/context_slot.hpp>
+#include <spillway/cpu_count.hpp>
+#include <spillway/future.hpp>
+#include <spillway/pool.hpp>
+#include <spillway/propagator.hpp>
+#include <spillway/registry.hpp>
+#include <spillway/retry.hpp>
+#include <spillway/schedule.hpp>
+#include <spillway/version.hpp>
+#include <spillway/worker_local.hpp>

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/config.hpp>
+#include <spillway/detail/time.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace spillway {
+
+/// How many durations fell in each of a fixed set of ranges.
+struct SPILLWAY_DECL histogram
+{
+    /// The inclusive upper bound of each bucket but the last, which has none.
+    static constexpr auto bounds = [] {
+        using std::chrono::microseconds;
+        std::array<duration, 21> steps{microseconds(10), microseconds(25), microseconds(50)};
+        for (std::size_t i = 3; i < steps.size(); ++i)
+            steps[i] = steps[i - 3] * 10;
+        return steps;
+    }();
+
+    /// Not cumulative.
+    std::array<std::uint64_t, bounds.size() + 1> buckets{};
+
+    std::chrono::duration<double> sum{};
+
+    std::uint64_t count() const noexcept;
+
+    /// The upper bound of the bucket that holds the quantile `q`, from 0 to 1: zero when there are
+    /// no samples, and `duration::max()` past the last bound.
+    duration quantile(double q) const noexcept;
+};
+
+/// A snapshot of a pool. At rest, `submitted` is the sum of `active`, `queued`, `waiting` and the
+/// eight counters from `completed` to `abandoned`.
+struct pool_stats
+{
+    std::size_t threads = 0;
+    std::size_t peak_threads = 0;
+    std::uint64_t threads_started = 0;
+    std::uint64_t threads_retired = 0;
+    std::uint64_t thread_start_failures = 0;
+
+    std::size_t core_threads = 0;
+    std::size_t max_threads = 0;
+    std::optional<std::size_t> capacity; ///< Nothing for an unbounded queue.
+
+    std::size_t active = 0;  ///< Workers that have a task, or are held up in an I/O handler.
+    std::size_t blocked = 0; ///< Active workers that wait for a future or for room in a pool.
+    std::size_t queued = 0;  ///< Admitted tasks for which there is no worker yet.
+    std::size_t peak_queued = 0;
+    std::size_t over_bound = 0; ///< The part of `queued` that is above the capacity.
+    std::size_t waiting = 0;    ///< Threads and coroutines that wait for room.
+    std::size_t permits_held = 0;
+    std::size_t waiting_for_permit = 0;
+
+    std::uint64_t submitted = 0; ///< Everything offered, whether or not it was admitted.
+
+    /// One counter for each `outcome`.
+    std::uint64_t completed = 0, failed = 0, rejected = 0, dropped = 0, expired = 0, cancelled = 0,
+                  spilled = 0, abandoned = 0;
+
+    std::uint64_t caller_ran = 0;        ///< Tasks that ran on their caller: the pool was full.
+    std::uint64_t waited = 0;            ///< Calls that had to wait for room.
+    std::uint64_t queued_over_bound = 0; ///< Tasks that were queued although the pool was full.
+    std::uint64_t could_not_refuse = 0;  ///< Handlers that met a refusing policy.
+    std::uint64_t io_handlers = 0;       ///< Handlers run by the reactor; part of `submitted`.
+
+    duration longest_running{}; ///< How long the oldest running task has run.
+    duration event_loop_lag{};  ///< How long a ready I/O handler has lately had to wait.
+
+    /// Sampled when tasks come faster than one in a few microseconds; otherwise exact.
+    histogram queue_wait, run_time;
+
+    bool closed = false;  ///< The pool's own calls refuse.
+    bool stopped = false; ///< The workers have left, or leave after their current task.
+};
+
+} // namespace spillway

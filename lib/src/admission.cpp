@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// How a task gets in: to the queue or to a new thread.
+
+#include "core.hpp"
+#include "task_access.hpp"
+#include "wait_graph.hpp"
+
+#include <spillway/executor.hpp>
+#include <spillway/pool.hpp>
+
+#include <algorithm>
+
+namespace spillway::detail {
+namespace {
+
+// Stands in a record whose task threw while it was being copied there.
+constexpr task_type never_built{0,
+                                task_kind::handler,
+                                [](void*) { this_thread.top->ending = outcome::rejected; },
+                                [](void*, const error_code&) noexcept {},
+                                nullptr,
+                                nullptr};
+
+bool is_own_call(route way) noexcept
+{
+    return way != route::executor && way != route::tracked_executor;
+}
+
+// Posts the handler and waits until it has run, or has been destroyed with the pool.
+void execute_and_wait(pool& target, std::size_t flags, const task_source& handler)
+{
+    event finished;
+    const auto signal = [](event* flag) { flag->set(); };
+    struct call
+    {
+        std::unique_ptr<event, decltype(signal)> on_destruction;
+        task function;
+        void operator()() { function(); }
+    };
+    with_source<call, task_kind::handler>(
+        std::allocator<void>(),
+        [&](const task_source& source) { core::of(target).execute(flags | blocks_never, source); },
+        call{{&finished, signal}, task_access::build(handler)});
+    const wait_edge edge(core::of(target));
+    finished.wait_until(never);
+}
+
+} // namespace
+
+void execute(pool& target, std::size_t flags, const task_source& handler)
+{
+    core& state = core::of(target);
+    if ((flags & blocks_always) && !state.is_own_worker()) [[unlikely]]
+        execute_and_wait(target, flags, handler);
+    else
+        state.execute(flags, handler);
+}
+
+void core::execute(std::size_t flags, const task_source& handler)
+{
+    if (!(flags & blocks_never) && is_own_worker() &&
+        (!task_frame::too_deep() || (flags & blocks_always))) {
+        run_inline(handler);
+        return;
+    }
+    door_lock lock(door_);
+    if (queue_.tickets() < gate_) [[likely]]
+        enqueue(lock, handler);
+    else
+        admit_slowly(lock,
+                     {handler, flags & tracks_work ? route::tracked_executor : route::executor});
+}
+
+error_code core::admit(const request& arrival)
+{
+    door_lock lock(door_);
+    if (queue_.tickets() >= gate_)
+        return admit_slowly(lock, arrival);
+    enqueue(lock, arrival.source);
+    return {};
+}
+
+load core::current_load() const noexcept
+{
+    return {queue_.tickets() + bypassed_ - queue_.done(),
+            threads_ - std::min(threads_, workers_in_handlers()), own_threads()};
+}
+
+// Lets through as many tickets as could neither start a thread, fill the pool nor set a new peak,
+// even if no task ended meanwhile.
+void core::reopen_gate(const load& now) noexcept
+{
+    if (closed_ || phase_ != phase::running || grows_for_any_task(limits_, now.threads))
+        return;
+    const std::uint64_t places =
+        grows_before_queueing(limits_, now.threads)
+            ? 0
+            : std::min<std::uint64_t>(limits_.capacity, counters_.peak_queued);
+    // A worker may start on an I/O handler at any time, without telling the door.
+    const std::uint64_t room =
+        places + (does_io_.load(std::memory_order_relaxed) ? 0 : now.workers);
+    gate_ = room > now.tasks ? queue_.tickets() + room - now.tasks : 0;
+}
+
+// Unlocks.
+error_code core::admit_slowly(door_lock& lock, const request& arrival)
+{
+    for (bool may_grow = true;;) {
+        keep_reactor_running();
+        if (closed_ && is_own_call(arrival.way))
+            return turn_away(lock, errc::closed);
+
+        load now = current_load();
+        if (may_grow && phase_ == phase::running && needs_thread(limits_, now)) {
+            if (start_thread(lock, &arrival.source))
+                return {};
+            may_grow = false;
+            continue;
+        }
+        if (!now.has_room(limits_) && phase_ != phase::stopped) {
+            if (const auto result = overflow(lock, arrival, now))
+                return *result;
+            continue;
+        }
+        reopen_gate(now);
+        ++now.tasks;
+        note_backlog(now);
+        enqueue(lock, arrival.source);
+        return {};
+    }
+}
+
+void core::note_backlog(load now) noexcept
+{
+    now.tasks -= std::min<std::uint64_t>(now.tasks, waiters_.size());
+    counters_.peak_queued = std::max<std::size_t>(counters_.peak_queued, now.backlog());
+}
+
+// Unlocks. Once the record is published the pool may be destroyed, unless a worker awaits waking.
+void core::enqueue(door_lock& lock, const task_source& source, waiter* producer)
+{
+    const task_type& type = *source.type;
+    const bool must_wake = sleepers_.wake_needed();
+    const bool may_expire = stamps_every_task_ && type.kind == task_kind::posted;
+    const place at = queue_.reserve(type, sampler_.next(must_wake || may_expire));
+    if (producer) [[unlikely]]
+        enrol_for_room(*producer, at.ticket);
+    if (type.kind == task_kind::job)
+        enqueue_job(at, source, producer);
+    const wake_order order = must_wake ? prepare(sleepers_.pick()) : wake_order{};
+    lock.unlock();
+
+    if (type.kind != task_kind::job) {
+        try {
+            source.build(at.entry->storage());
+        } catch (...) {
+            at.entry->publish(never_built);
+            deliver(order);
+            throw;
+        }
+        at.entry->publish(type);
+    }
+    if (must_wake)
+        deliver(order);
+}
+
+// Building a job only moves a pointer, so it is done under the door, where shutdown can rely on it.
+void core::enqueue_job(const place& at, const task_source& source, waiter* producer) noexcept
+{
+    source.build(at.entry->storage());
+    job& queued = *stored_job(at.entry->storage());
+    queued.place_ = at;
+    queued.is_queued_ = true;
+    if (producer) {
+        producer->owner = &queued;
+        queued.waiter_ = producer;
+    }
+    if (queued.origin_ != this)
+        intrusive_ptr_add_ref(this);
+    queued.host_.store(this, std::memory_order_release);
+    at.entry->publish(*source.type);
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,415 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include "growth.hpp"
+#include "overflow.hpp"
+#include "reactor.hpp"
+#include "sleepers.hpp"
+#include "spin_lock.hpp"
+#include "task_queue.hpp"
+#include "thread_state.hpp"
+#include "timekeeper.hpp"
+#include "timing.hpp"
+#include "wait_graph.hpp"
+#include "waiter.hpp"
+#include "worker.hpp"
+
+#include <spillway/drain_report.hpp>
+#include <spillway/error.hpp>
+#include <spillway/options.hpp>
+#include <spillway/permit.hpp>
+#include <spillway/pool.hpp>
+#include <spillway/stats.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+namespace spillway::detail {
+
+using boost::system::error_code;
+
+/// One task on its way in.
+struct request
+{
+    task_source source;
+    route way;
+    const policy* when_full = nullptr; // in place of the pool's
+    job* owner = nullptr;
+    bool has_spilled = false;
+    bool has_waited = false; // for a permit, so `max_waiting` has been applied
+};
+
+/// The state of a pool, and its scheduler.
+///
+/// Phases: `held` until `run()`, `running`, and `stopped` until `restart()`. Apart from the phase,
+/// a pool may be closed; a stopped one always is.
+///
+/// Locks: the *door* guards the queue's tail and every field that is not atomic or constant. The
+/// queue's head, the timekeeper, the wait graph and Asio's scheduler are locked after it. No code
+/// of the user's runs, and no task is destroyed, under any of them. A member that takes a
+/// `door_lock` is entered and left with it locked, but may unlock it in between, unless it says
+/// that it unlocks.
+///
+/// Running out of work: the pool holds one unit of the `io_context`'s work. It gives that up only
+/// while somebody joins and no task or tracked executor is left, and takes it again if one comes.
+/// So the `io_context` stops by itself just when both are out of work, and the pool stops whenever
+/// it finds the `io_context` stopped, for that reason or through an `io_context&`.
+///
+/// A worker leaves because the pool has stopped; because it has more threads than `max_threads`;
+/// or because it was idle for `keep_alive`, the pool can spare it, the queue is empty, and it is
+/// not the last one while I/O is pending.
+class core
+{
+public:
+    using door_lock = std::unique_lock<spin_lock>;
+
+    core(pool& owner, boost::asio::io_context& io, options resolved, bool is_held);
+    core(const core&) = delete;
+    core& operator=(const core&) = delete;
+
+    static core& of(const pool& owner) noexcept { return *owner.core_; }
+
+    /// Null once the pool has been destroyed.
+    pool* owner() const noexcept { return owner_.load(std::memory_order_acquire); }
+
+    /// Only the fields that `reconfigure` cannot change may be read through this.
+    const options& fixed() const noexcept { return options_; }
+
+    bool is_own_worker() const noexcept
+    {
+        return this_thread.self && this_thread.self->owner == this;
+    }
+
+    // admission.cpp
+    void execute(std::size_t flags, const task_source& handler);
+    error_code admit(const request& arrival);
+
+    // withdrawal.cpp
+    void withdraw(job& claimed, error_code reason) noexcept;
+    void run_if_queued(job& awaited);
+
+    // permits.cpp
+    permit try_acquire_permit();
+    error_code admit_with_permit(job_ptr& arrival, const policy* when_full);
+    void release_permit() noexcept;
+    std::shared_ptr<timekeeper> keeper() const noexcept { return timekeeper_; }
+    context_key spawn_key() const noexcept { return spawn_key_; }
+
+    // crew.cpp
+    void prestart();
+    void attach();
+    void run_as_guest(const std::function<void()>& function) noexcept;
+
+    // io_turns.cpp
+    void on_signal(reactor::signal which) noexcept;
+
+    // tracked_work.cpp
+    void work_started() noexcept;
+    void work_finished() noexcept;
+
+    // lifecycle.cpp
+    void release_hold();
+    void close() noexcept;
+    bool join(time_point deadline);
+    bool wait_idle(time_point deadline, bool and_permits);
+    void stop() noexcept;
+    void cancel(drain_report& report);
+    void restart();
+    void finish_for_destructor() noexcept;
+    void destroy_queued_tasks() noexcept;
+    void detach_from_pool(std::size_t abandoned) noexcept;
+    void require_outside(const char* call) const;
+    std::stop_token cancel_token() const noexcept;
+    std::stop_token close_token() const noexcept;
+
+    // status.cpp
+    pool_stats stats() const;
+    options settings() const;
+    std::size_t occupancy() const noexcept;
+    void reconfigure(const reconfiguration& change);
+    void count_blocked(int change) noexcept
+    {
+        blocked_.fetch_add(change, std::memory_order_relaxed);
+    }
+
+    // reporting.cpp
+    void report(const std::exception_ptr& error) const noexcept;
+    void report_in(const context& values, const std::exception_ptr& error) const noexcept;
+    std::string describe() const;
+
+    template <class Hook, class... Args>
+    void call_hook(const Hook& hook, Args... args) const noexcept
+    {
+        try {
+            if (hook)
+                hook(args...);
+        } catch (...) {
+            report(std::current_exception());
+        }
+    }
+
+    friend void intrusive_ptr_add_ref(core* state) noexcept;
+    friend void intrusive_ptr_release(core* state) noexcept;
+
+private:
+    enum class phase : unsigned char {
+        held,
+        running,
+        stopped,
+    };
+
+    using condition = bool (core::*)() const noexcept;
+
+    /// A thread that waits until a condition on the pool holds.
+    struct observer
+    {
+        list_hook hook;
+        condition wanted;
+        event met;
+    };
+
+    using wake_order = sleepers::wake_order;
+
+    // admission.cpp
+    load current_load() const noexcept;
+    void reopen_gate(const load& now) noexcept;
+    void note_backlog(load now) noexcept;
+    error_code admit_slowly(door_lock& lock, const request& arrival);
+    void enqueue(door_lock& lock, const task_source& source, waiter* producer = nullptr);
+    void enqueue_job(const place& at, const task_source& source, waiter* producer) noexcept;
+
+    // overflow.cpp
+    std::optional<error_code> overflow(door_lock& lock, const request& arrival, load now);
+    error_code turn_away(door_lock& lock, errc reason) noexcept;
+    void run_outside_queue(door_lock& lock, const task_source& source);
+    error_code spill(door_lock& lock, request arrival, const policy& rule);
+    void hand_over(door_lock& lock, const task_source& source, const policy& rule);
+    std::optional<error_code> evict_for(door_lock& lock, const task_source& source);
+
+    // withdrawal.cpp
+    job_ptr take_out(job& queued, released_waiters& released) noexcept;
+    void note_removed(job& queued, released_waiters& released) noexcept;
+    void abort_jobs(door_lock& lock) noexcept;
+
+    // waiting.cpp
+    error_code wait_for_room(door_lock& lock, const request& arrival, duration limit);
+    error_code suspend(door_lock& lock, const request& arrival, duration limit);
+    error_code await_release(waiter& producer, wait_edge& edge, duration limit) noexcept;
+    std::unique_ptr<waiter> make_suspended(duration limit);
+    void enrol(waiter& producer) noexcept;
+    void enrol_for_room(waiter& producer, std::uint64_t ticket) noexcept;
+    bool has_room_for(const waiter& producer) const noexcept;
+    void release(waiter& producer, released_waiters& released) noexcept;
+    void admit_waiters(released_waiters& released) noexcept;
+    void admit_waiters() noexcept;
+    job_ptr refuse_waiter(waiter& producer, errc reason, released_waiters& released) noexcept;
+    void refuse_waiters(door_lock& lock) noexcept;
+    static void on_wait_limit(void* suspended) noexcept;
+
+    // crew.cpp
+    std::size_t own_threads() const noexcept { return threads_ - attached_; }
+    bool start_thread(door_lock& lock, const task_source* first_task = nullptr);
+    void roll_back_start(door_lock& lock, worker* added, const std::exception_ptr& why) noexcept;
+    void join_crew(worker& added) noexcept;
+    void stand_down(worker& leaving) noexcept;
+    void update_attention() noexcept;
+    void top_up(door_lock& lock, std::size_t wanted_threads = 0) noexcept;
+    void live(worker& self) noexcept;
+    void prepare_thread(worker& self) noexcept;
+    void leave(worker& self) noexcept;
+    void join_departed() noexcept;
+
+    // work_loop.cpp
+    void work(worker& self) noexcept;
+    void run_first_task(worker& self) noexcept;
+    void run_entry(worker& self, const task_queue::entry& next) noexcept;
+    void run_on_worker(worker& self, const task_type& type, void* storage) noexcept;
+    outcome run_task(const task_type& type, void* storage, job_ptr& unfinished) noexcept;
+    void run_inline(const task_source& handler);
+    void between_batches(worker& self) noexcept;
+
+    // idling.cpp
+    task_queue::entry spin(worker& self) noexcept;
+    void end_search(worker& self) noexcept;
+    wake_order successor() noexcept;
+    bool rest(worker& self) noexcept;
+    bool may_retire(const worker& self) const noexcept;
+    time_point retirement_time(const worker& self) const noexcept;
+    bool should_retire(worker& self) noexcept;
+    void retire(door_lock& lock, worker& self) noexcept;
+    bool park(door_lock& lock, worker& self, bool as_watcher) noexcept;
+    void wake(door_lock& lock, wake_order order) noexcept;
+    void wake_parked(door_lock& lock) noexcept;
+
+    /// Call with the door locked, and then `deliver` without it.
+    wake_order prepare(wake_order order) noexcept
+    {
+        if (order.kick)
+            visitors_.fetch_add(1, std::memory_order_relaxed);
+        return order;
+    }
+    void deliver(wake_order order) noexcept;
+
+    // io_turns.cpp
+    std::size_t seats() const noexcept;
+    std::size_t workers_in_handlers() const noexcept;
+    bool run_io_handler(worker& self, std::optional<time_point> deadline) noexcept;
+    void sit(door_lock& lock, worker& self) noexcept;
+    void poll(worker& self) noexcept;
+    void take_signals(bool& kick, bool& probe) noexcept;
+    void note_io() noexcept;
+    void mark_io(time_point time) noexcept;
+    bool has_pending_io() noexcept;
+
+    // watchdog.cpp
+    void watch() noexcept;
+    void schedule_watch(time_point time) noexcept;
+    void watch_soon() noexcept;
+    void send_probe(time_point time) noexcept;
+    void relieve_reactor(door_lock& lock, time_point time) noexcept;
+
+    // tracked_work.cpp
+    void subtract_work(std::size_t units) noexcept;
+    void flush_work(worker& self) noexcept;
+    void keep_reactor_running() noexcept;
+    void settle(door_lock& lock) noexcept;
+
+    // lifecycle.cpp
+    bool is_idle() const noexcept;
+    bool is_idle_or_stopped() const noexcept;
+    bool is_drained_or_stopped() const noexcept;
+    bool has_terminated() const noexcept;
+    bool has_stopped() const noexcept;
+    bool is_released() const noexcept;
+    bool await(door_lock& lock, condition wanted, time_point deadline) noexcept;
+    void reopen();
+    void hand_back(const task_queue::entry& removed, task_queue::reader& pin,
+                   std::vector<task>& tasks) noexcept;
+    static std::size_t most_spinners();
+    void notify_observers() noexcept;
+    void close(door_lock& lock) noexcept;
+    void halt(door_lock& lock) noexcept;
+    void halt_if_reactor_stopped(door_lock& lock) noexcept;
+    void terminate_if_last(door_lock& lock) noexcept;
+    void ask_tasks_to_stop() noexcept;
+
+    // status.cpp
+    void apply_limits() noexcept;
+
+    // reporting.cpp
+    void report_task_failure(task_frame& frame) const noexcept;
+    void report_could_not_refuse(const char* policy_name) const noexcept;
+    void report_start_failure(const std::exception_ptr& error) const noexcept;
+    void report_abandoned(std::size_t tasks) const noexcept;
+    template <class Describe>
+    void report_incident(incident::cause why, Describe message) const noexcept;
+    void report_refusal(error_code reason) const noexcept;
+
+    /// Calls the user's code with the door unlocked. The pool counts as busy meanwhile.
+    template <class Function>
+    void call_out(door_lock& lock, Function function) noexcept
+    {
+        ++callers_;
+        lock.unlock();
+        {
+            const task_frame frame(this);
+            function();
+        }
+        lock.lock();
+        --callers_;
+    }
+
+    // What a producer touches. A ticket below the gate needs no other check; 0 shuts it.
+    alignas(2 * cache_line) mutable spin_lock door_;
+    bool stamps_every_task_;
+    std::uint64_t gate_ = 0;
+    wait_sampler sampler_;
+    task_queue queue_;
+    sleepers sleepers_;
+
+    // What every worker reads for every task, and almost nobody writes.
+    alignas(2 * cache_line) atomic<bool> attention_{false}; // it may have to leave
+    std::atomic<bool> does_io_;
+    std::atomic<bool> io_noted_{false};
+    std::atomic<bool> stalled_{false}; // the probe is late, so the seated workers are not idle
+    std::atomic<bool> threadless_{true};
+    const bool has_task_hooks_;
+    std::atomic<pool*> owner_;
+
+    alignas(2 * cache_line) std::atomic<std::size_t> spinners_{0};
+    shared_histogram run_times_;
+    shared_histogram queue_waits_;
+
+    alignas(2 * cache_line) atomic<std::size_t> tracked_{0}; // to and from 0 only under the door
+    alignas(2 * cache_line) std::atomic<std::size_t> references_{0};
+
+    alignas(2 * cache_line) phase phase_ = phase::held;
+    bool closed_ = false;
+    bool holds_reactor_ = true;
+    limits limits_;
+    std::uint64_t bypassed_ = 0;   // tasks given straight to a new thread
+    std::uint64_t not_queued_ = 0; // tasks that neither entered the queue nor bypassed it
+    std::size_t callers_ = 0;      // other threads that run the pool's tasks or hooks
+    outcome_counts ended_;         // apart from what the queue counts
+    pool_stats counters_;          // the peaks and the event counts
+
+    std::size_t threads_ = 0; // including those starting or attached, but not those leaving
+    std::size_t attached_ = 0;
+    intrusive_list<worker, &worker::crew_hook> crew_; // including those leaving
+    boost::thread departed_;                          // each thread that leaves joins the last
+    bool start_is_failing_ = false;
+    bool terminated_ = false;
+    bool reported_could_not_refuse_ = false;
+    std::size_t aborted_at_stop_ = 0;
+    std::uint64_t last_thread_number_ = 0;
+
+    waiter_list waiters_;
+    waiter_list permit_waiters_;
+    std::size_t permits_held_ = 0;
+
+    intrusive_list<observer, &observer::hook> observers_;
+    std::size_t joiners_ = 0;
+    atomic<std::size_t> visitors_{0}; // threads that may yet touch the pool; the destructor waits
+    std::atomic<int> blocked_{0};
+    std::stop_source cancelling_;
+    std::stop_source closing_;
+
+    reactor reactor_;
+    std::size_t recruited_seats_ = 0;
+    bool probe_is_pending_ = false;
+    bool probe_is_late_ = false;
+    time_point probe_sent_{};
+    duration lag_{};
+    time_point last_io_{};
+    time_point last_stall_{};
+    duration watch_interval_{};
+
+    mutable std::mutex reconfiguring_; // taken before the door; either suffices to read the limits
+    options options_;
+    const bool starts_held_;
+    const std::size_t most_spinners_;
+    const int creator_niceness_;
+    const context_key spawn_key_ = new_context_key();
+    std::shared_ptr<timekeeper> timekeeper_;
+    std::optional<alarm> watchdog_;
+};
+
+/// The `task_type` of every job. Its storage is a `job*` that counts as a reference.
+extern const task_type job_task_type;
+
+inline job*& stored_job(void* storage) noexcept
+{
+    return *static_cast<job**>(storage);
+}
+
+/// Offers `arrival` to `target`, which takes the reference if it takes the job.
+error_code offer_job(core& target, job_ptr& arrival, route way, const policy* when_full,
+                     bool has_waited = false);
+
+/// How a task that is refused for `reason` is counted.
+outcome outcome_of(error_code reason) noexcept;
+
+} // namespace spillway::detail

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "drain.hpp"
+
+#include "core.hpp"
+#include "platform/system.hpp"
+
+#include <spillway/async.hpp>
+
+#include <thread>
+
+namespace spillway::detail {
+namespace {
+
+class drain_threads : public boost::asio::execution_context::service
+{
+public:
+    static inline boost::asio::execution_context::id id;
+
+    using service::service;
+
+    template <class Function>
+    void start(Function function)
+    {
+        const std::lock_guard lock(mutex_);
+        threads_.emplace_back(std::move(function));
+    }
+
+    void join() noexcept
+    {
+        std::unique_lock lock(mutex_);
+        std::vector<std::thread> threads = std::move(threads_);
+        lock.unlock();
+        for (std::thread& thread : threads) {
+            if (thread.get_id() == std::this_thread::get_id())
+                thread.detach(); // the drain's handler is destroying the pool
+            else
+                thread.join();
+        }
+    }
+
+private:
+    void shutdown() override {}
+
+    std::mutex mutex_;
+    std::vector<std::thread> threads_;
+};
+
+} // namespace
+
+drain_report drain(core& state, time_point deadline, bool tasks_only)
+{
+    drain_report report;
+    state.close();
+    if (tasks_only)
+        state.release_hold();
+    const bool in_time = tasks_only ? state.wait_idle(deadline, true) : state.join(deadline);
+    state.cancel(report);
+    report.finished = in_time && report.not_run.empty() && report.aborted == 0 &&
+                      (tasks_only || report.handlers_left == 0);
+    return report;
+}
+
+void start_drain(pool& target, duration grace, bool caller_is_tracked,
+                 std::function<void(drain_report)> done)
+{
+    const time_point deadline = deadline_after(grace);
+    boost::asio::execution_context& services = target;
+    // The thread closes the pool too, but the caller must find it closed on return.
+    target.close();
+    boost::asio::use_service<drain_threads>(services).start(
+        [=, state = core_ptr(&core::of(target)), done = std::move(done)]() mutable {
+            platform::name_this_thread("spillway.drain", "");
+            drain_report report = drain(*state, deadline, caller_is_tracked);
+            const auto complete = [&] { std::exchange(done, nullptr)(std::move(report)); };
+            if (caller_is_tracked)
+                state->run_as_guest(complete);
+            else
+                state->call_hook(std::function(complete));
+        });
+}
+
+void join_drains(pool& owner) noexcept
+{
+    boost::asio::execution_context& services = owner;
+    if (boost::asio::has_service<drain_threads>(services))
+        boost::asio::use_service<drain_threads>(services).join();
+}
+
+} // namespace spillway::detail

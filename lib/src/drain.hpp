@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/core_ptr.hpp>
+#include <spillway/detail/time.hpp>
+#include <spillway/drain_report.hpp>
+
+namespace spillway {
+
+class pool;
+
+namespace detail {
+
+/// With `tasks_only`, waits for tasks and permits but not for tracked work or I/O.
+drain_report drain(core& state, time_point deadline, bool tasks_only);
+
+/// Waits for the threads that `async_drain` has started.
+void join_drains(pool& owner) noexcept;
+
+} // namespace detail
+} // namespace spillway

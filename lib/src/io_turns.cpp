@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// How workers run the reactor: idle ones sit in it, and busy ones poll it when none does.
+
+#include "context_internals.hpp"
+#include "core.hpp"
+
+#include <algorithm>
+
+namespace spillway::detail {
+namespace {
+
+constexpr std::chrono::microseconds poll_interval(50);
+
+// So that I/O cannot starve the tasks.
+constexpr int handlers_per_poll = 32;
+
+} // namespace
+
+// Asio chooses which seated worker gets a handler, so a trickle keeps them all alive. Workers that
+// should be able to retire therefore park, until the watchdog finds that they are needed.
+std::size_t core::seats() const noexcept
+{
+    const bool whole_core =
+        !limits_.core_threads_retire || does_io_.load(std::memory_order_relaxed);
+    return std::max(
+        {std::size_t{1}, (whole_core ? limits_.core_threads : 0) + attached_, recruited_seats_});
+}
+
+std::size_t core::workers_in_handlers() const noexcept
+{
+    if (!does_io_.load(std::memory_order_relaxed))
+        return 0;
+    // Handlers that come through `io_context&` show only by making the probe late.
+    const auto seen = std::ranges::count_if(crew_, [](const worker& member) {
+        return member.in_io_handler.load(std::memory_order_relaxed);
+    });
+    return std::max(static_cast<std::size_t>(seen),
+                    stalled_.load(std::memory_order_relaxed) ? sleepers_.seated() : 0);
+}
+
+// Waits until `deadline`, or polls if there is none. Returns whether a handler of the user's ran.
+bool core::run_io_handler(worker& self, std::optional<time_point> deadline) noexcept
+{
+    task_frame& frame = *this_thread.top;
+    frame.ending = outcome::completed;
+    bool ran = true;
+    self.in_reactor = true;
+    try {
+        ran = deadline ? reactor_.run_one(*deadline) : reactor_.poll_one();
+    } catch (...) {
+        report_task_failure(frame);
+    }
+    self.in_reactor = false;
+    if (!ran || self.got_kick || self.got_probe)
+        return false;
+
+    frame.forget_escape();
+    clear_propagated_variables();
+    auto& count = frame.ending == outcome::failed ? self.io_failed : self.io_completed;
+    count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    self.in_io_handler.store(false, std::memory_order_relaxed);
+    flush_work(self);
+    if (!io_noted_.load(std::memory_order_relaxed))
+        note_io();
+    return true;
+}
+
+void core::sit(door_lock& lock, worker& self) noexcept
+{
+    sleepers_.sit();
+    if (probe_is_late_)
+        recruited_seats_ = std::max(recruited_seats_, sleepers_.seated());
+    time_point deadline = retirement_time(self);
+    const duration keep_alive = options_.keep_alive;
+    self.head_seen = queue_.head_ticket();
+    lock.unlock();
+
+    bool served = false;
+    while (!attention_.load(std::memory_order_relaxed) && run_io_handler(self, deadline)) {
+        served = true;
+        if (deadline != never)
+            deadline = later(now(), keep_alive);
+    }
+    if (served)
+        self.idle_since = deadline == never ? now() : deadline - keep_alive;
+    const bool was_signalled = self.got_kick || self.got_probe;
+
+    lock.lock();
+    sleepers_.stand();
+    self.overtaken = self.got_kick && queue_.empty() && queue_.head_ticket() >= self.head_seen + 2;
+    take_signals(self.got_kick, self.got_probe);
+    if (!was_signalled)
+        halt_if_reactor_stopped(lock);
+}
+
+void core::poll(worker& self) noexcept
+{
+    self.timer.pause(run_times_);
+    queue_.release(self.reader);
+    for (int left = handlers_per_poll; left > 0 && run_io_handler(self, std::nullopt);)
+        --left;
+    self.next_poll = now() + poll_interval;
+
+    if (self.got_kick || self.got_probe || reactor_.stopped()) {
+        door_lock lock(door_);
+        take_signals(self.got_kick, self.got_probe);
+        halt_if_reactor_stopped(lock);
+        wake(lock, successor()); // the kick was meant for another worker
+    }
+}
+
+void core::on_signal(reactor::signal which) noexcept
+{
+    bool kick = which == reactor::signal::kick;
+    bool probe = !kick;
+    worker* const self = this_thread.self;
+    if (is_own_worker() && self->in_reactor &&
+        !self->in_io_handler.load(std::memory_order_relaxed)) {
+        (kick ? self->got_kick : self->got_probe) = true;
+        return;
+    }
+    // Somebody is running the `io_context` by hand.
+    door_lock lock(door_);
+    take_signals(kick, probe);
+    wake(lock, successor());
+    settle(lock);
+}
+
+void core::take_signals(bool& kick, bool& probe) noexcept
+{
+    if (std::exchange(kick, false))
+        sleepers_.kick_arrived();
+    if (std::exchange(probe, false)) {
+        lag_ = now() - probe_sent_;
+        probe_is_pending_ = probe_is_late_ = false;
+        stalled_.store(false, std::memory_order_relaxed);
+    }
+}
+
+// Called for the first handler after each round of the watchdog.
+void core::note_io() noexcept
+{
+    door_lock lock(door_);
+    mark_io(now());
+    top_up(lock);
+    wake(lock, successor());
+}
+
+void core::mark_io(time_point time) noexcept
+{
+    does_io_.store(true, std::memory_order_relaxed);
+    io_noted_.store(true, std::memory_order_relaxed);
+    gate_ = 0;
+    last_io_ = time;
+    schedule_watch(time);
+}
+
+bool core::has_pending_io() noexcept
+{
+    return holds_reactor_ ? reactor_.has_other_work() : !reactor_.stopped();
+}
+
+} // namespace spillway::detail

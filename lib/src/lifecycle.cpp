@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// The pool's phases, and the calls that wait for them.
+
+#include "core.hpp"
+#include "platform/system.hpp"
+#include "task_access.hpp"
+
+#include <spillway/cpu_count.hpp>
+
+#include <boost/asio/error.hpp>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace spillway::detail {
+
+core::core(pool& owner, boost::asio::io_context& io, options resolved, bool is_held)
+    : stamps_every_task_(resolved.max_queue_time != duration::max()),
+      does_io_(is_held),
+      has_task_hooks_(resolved.before_task || resolved.after_task),
+      owner_(&owner),
+      reactor_(io, *this),
+      options_(std::move(resolved)),
+      starts_held_(is_held),
+      most_spinners_(most_spinners()),
+      creator_niceness_(platform::niceness_of_this_thread()),
+      timekeeper_(shared_timekeeper())
+{
+    watchdog_.emplace(
+        timekeeper_, [](void* self) noexcept { static_cast<core*>(self)->watch(); }, this);
+    apply_limits();
+    reactor_.retain();
+}
+
+std::size_t core::most_spinners()
+{
+    static const std::size_t half_the_cpus = std::max<std::size_t>(available_cpus() / 2, 1);
+    return half_the_cpus;
+}
+
+void intrusive_ptr_add_ref(core* state) noexcept
+{
+    state->references_.fetch_add(1, std::memory_order_relaxed);
+}
+
+void intrusive_ptr_release(core* state) noexcept
+{
+    if (state->references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+        delete state;
+}
+
+bool core::is_idle() const noexcept
+{
+    if (callers_ > 0 || queue_.done() != queue_.tickets() + bypassed_)
+        return false;
+    return queue_.read_totals().lingering == 0;
+}
+
+bool core::is_idle_or_stopped() const noexcept
+{
+    return is_idle() || has_terminated();
+}
+
+bool core::is_drained_or_stopped() const noexcept
+{
+    return (is_idle() && permits_held_ == 0) || has_terminated();
+}
+
+bool core::is_released() const noexcept
+{
+    return phase_ != phase::held;
+}
+
+bool core::has_terminated() const noexcept
+{
+    return terminated_ && callers_ == 0;
+}
+
+bool core::has_stopped() const noexcept
+{
+    const door_lock lock(door_);
+    return phase_ == phase::stopped;
+}
+
+void core::require_outside(const char* call) const
+{
+    if (task_frame::on_stack(*this))
+        throw std::logic_error(describe() + ": " + call +
+                               " was called from one of its own tasks, and would wait for itself");
+}
+
+// Returns whether the condition held at some moment before the deadline.
+bool core::await(door_lock& lock, condition wanted, time_point deadline) noexcept
+{
+    observer self{{}, wanted, {}};
+    observers_.push_back(self);
+    settle(lock);
+    lock.unlock();
+    {
+        const wait_edge edge(*this);
+        self.met.wait_until(deadline);
+    }
+    lock.lock();
+    observers_.erase(observers_.iterator_to(self));
+    return self.met.is_set();
+}
+
+void core::notify_observers() noexcept
+{
+    for (observer& waiting : observers_) {
+        if (!waiting.met.is_set() && (this->*waiting.wanted)())
+            waiting.met.set();
+    }
+}
+
+void core::release_hold()
+{
+    door_lock lock(door_);
+    // `restart()` through an `io_context&` tells us nothing, until now.
+    if (has_terminated() && !reactor_.stopped())
+        reopen();
+    if (phase_ != phase::held)
+        return;
+    phase_ = phase::running;
+    watch_soon();
+    halt_if_reactor_stopped(lock);
+    if (starts_held_ || options_.prestart)
+        top_up(lock, limits_.core_threads);
+    top_up(lock);
+    notify_observers();
+}
+
+void core::close() noexcept
+{
+    door_lock lock(door_);
+    close(lock);
+    settle(lock);
+}
+
+void core::close(door_lock& lock) noexcept
+{
+    closed_ = true;
+    gate_ = 0;
+    ++callers_;
+    const task_frame frame(this);
+    refuse_waiters(lock);
+    call_out(lock, [closing = closing_]() mutable { closing.request_stop(); });
+    --callers_;
+}
+
+bool core::join(time_point deadline)
+{
+    release_hold();
+    door_lock lock(door_);
+    ++joiners_;
+    if (limits_.max_threads == 0 && threads_ == 0 && deadline == never && !this_thread.self) {
+        // Nobody else would run the work. The observer makes `settle` look for its end.
+        observer self{{}, &core::has_terminated, {}};
+        observers_.push_back(self);
+        lock.unlock();
+        attach();
+        lock.lock();
+        observers_.erase(observers_.iterator_to(self));
+    }
+    halt_if_reactor_stopped(lock);
+    const bool joined = await(lock, &core::has_terminated, deadline);
+    if (--joiners_ == 0)
+        keep_reactor_running();
+    lock.unlock();
+    if (joined)
+        join_departed();
+    return joined;
+}
+
+bool core::wait_idle(time_point deadline, bool and_permits)
+{
+    door_lock lock(door_);
+    return await(lock, and_permits ? &core::is_drained_or_stopped : &core::is_idle_or_stopped,
+                 deadline);
+}
+
+void core::stop() noexcept
+{
+    door_lock lock(door_);
+    halt(lock);
+}
+
+void core::halt_if_reactor_stopped(door_lock& lock) noexcept
+{
+    if (phase_ == phase::running && reactor_.stopped())
+        halt(lock);
+}
+
+void core::halt(door_lock& lock) noexcept
+{
+    if (phase_ == phase::stopped)
+        return;
+    phase_ = phase::stopped;
+    closed_ = true;
+    gate_ = 0;
+    update_attention();
+    reactor_.stop();
+
+    ++callers_; // nobody may join, restart or destroy the pool until we are done
+    {
+        const task_frame frame(this);
+        close(lock);
+        abort_jobs(lock);
+        wake_parked(lock);
+    }
+    --callers_;
+    terminate_if_last(lock);
+    notify_observers();
+}
+
+void core::terminate_if_last(door_lock& lock) noexcept
+{
+    if (phase_ == phase::stopped && crew_.empty() && !std::exchange(terminated_, true))
+        call_out(lock, [this] { call_hook(options_.on_termination); });
+}
+
+void core::ask_tasks_to_stop() noexcept
+{
+    door_lock lock(door_);
+    if (options_.interrupt_on_cancel) {
+        for (worker& member : crew_)
+            member.thread.interrupt();
+    }
+    call_out(lock, [cancelling = cancelling_]() mutable { cancelling.request_stop(); });
+    notify_observers();
+}
+
+void core::cancel(drain_report& report)
+{
+    stop();
+    report.still_running = stats().active;
+    ask_tasks_to_stop();
+
+    for (unsigned round = 0;;) {
+        task_queue::reader reader;
+        door_lock lock(door_);
+        report.aborted = aborted_at_stop_;
+        const task_queue::entry oldest = queue_.remove_oldest_own(reader);
+        if (!oldest) {
+            report.handlers_left = queue_.length();
+            return;
+        }
+        ended_[outcome::abandoned] += oldest.type ? 1 : 0;
+        released_waiters released;
+        if (oldest.type && oldest.type->kind == task_kind::job) // another thread is still halting
+            note_removed(*stored_job(oldest.found->storage()), released);
+        lock.unlock();
+        if (oldest.type)
+            hand_back(oldest, reader, report.not_run);
+        else
+            back_off(round++);
+    }
+}
+
+void core::hand_back(const task_queue::entry& removed, task_queue::reader& pin,
+                     std::vector<task>& tasks) noexcept
+{
+    const task_type& type = *removed.type;
+    bool handed_back = false;
+    try {
+        if (type.kind == task_kind::posted) {
+            task& room = tasks.emplace_back(task_access::with_room(type.size));
+            type.relocate(removed.found->storage(), task_access::storage(room));
+            task_access::type(room) = &type;
+            handed_back = true;
+        }
+    } catch (...) {
+        report_abandoned(1);
+    }
+    if (!handed_back)
+        type.discard(removed.found->storage(), boost::asio::error::operation_aborted);
+    queue_.release(pin);
+}
+
+void core::restart()
+{
+    door_lock lock(door_);
+    halt_if_reactor_stopped(lock);
+    if (phase_ == phase::held)
+        reactor_.restart();
+    if (phase_ != phase::stopped)
+        return;
+    lock.unlock();
+    require_outside("restart()");
+    lock.lock();
+    await(lock, &core::has_terminated, never);
+    if (!has_terminated()) // another thread got there first
+        return;
+    reopen();
+    reactor_.restart();
+    lock.unlock();
+    if (!starts_held_)
+        release_hold();
+}
+
+void core::reopen()
+{
+    std::stop_source cancelling, closing;
+    cancelling_.swap(cancelling);
+    closing_.swap(closing);
+    phase_ = phase::held;
+    closed_ = terminated_ = false;
+    watch_interval_ = {};
+    probe_sent_ = now();
+    update_attention();
+    if (!std::exchange(holds_reactor_, true))
+        reactor_.retain();
+}
+
+std::stop_token core::cancel_token() const noexcept
+{
+    const door_lock lock(door_);
+    return cancelling_.get_token();
+}
+
+std::stop_token core::close_token() const noexcept
+{
+    const door_lock lock(door_);
+    return closing_.get_token();
+}
+
+void core::finish_for_destructor() noexcept
+{
+    if (task_frame::on_stack(*this)) {
+        std::fprintf(stderr, "spillway: %s was destroyed by one of its own tasks\n",
+                     describe().c_str());
+        std::terminate();
+    }
+    {
+        door_lock lock(door_);
+        if (phase_ == phase::running && options_.shutdown_grace > duration())
+            await(lock, &core::is_idle_or_stopped, later(now(), options_.shutdown_grace));
+        halt(lock);
+    }
+    ask_tasks_to_stop();
+    {
+        door_lock lock(door_);
+        await(lock, &core::has_terminated, never);
+    }
+    join_departed();
+    watchdog_->cancel();
+    for (unsigned round = 0; visitors_.load(std::memory_order_acquire) > 0;)
+        back_off(round++);
+}
+
+// Destroying a coroutine's handler posts again, so this goes on until the queue stays empty.
+void core::destroy_queued_tasks() noexcept
+{
+    task_queue::reader reader;
+    while (const task_queue::entry next = queue_.pop(reader)) {
+        next.type->discard(next.found->storage(), boost::asio::error::operation_aborted);
+        reader.ended(outcome::abandoned);
+    }
+    queue_.release(reader);
+}
+
+void core::detach_from_pool(std::size_t abandoned) noexcept
+{
+    if (abandoned > 0)
+        report_abandoned(abandoned);
+    owner_.store(nullptr, std::memory_order_release);
+    watchdog_.reset();
+    timekeeper_.reset();
+}
+
+} // namespace spillway::detail

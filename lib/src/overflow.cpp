@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// Carries out what the policy says of a task that finds the pool full.
+
+#include "core.hpp"
+#include "policy_target.hpp"
+#include "task_access.hpp"
+
+#include <boost/asio/prefer.hpp>
+#include <boost/asio/require.hpp>
+
+namespace spillway::detail {
+
+// How far follow-ups may take the queue over its bound before `caller_runs` makes callers wait.
+constexpr std::uint64_t follow_up_allowance = 1024;
+
+// Unlocks; or returns nothing, with the door locked, if admission has to start again.
+std::optional<error_code> core::overflow(door_lock& lock, const request& arrival, load now)
+{
+    const policy& rule = arrival.when_full ? *arrival.when_full : options_.queue.when_full();
+    const auto [action, could_not_refuse] = decide_overflow(
+        rule.type(), {.way = arrival.way,
+                      .is_own_worker = is_own_worker(),
+                      .is_any_worker = this_thread.self != nullptr,
+                      .in_own_task = task_frame::on_stack(*this),
+                      .nested_deep = task_frame::too_deep(),
+                      .must_not_wait = this_thread.is_timekeeper || phase_ == phase::held,
+                      .has_spilled = arrival.has_spilled,
+                      .far_over_bound = now.backlog() >= limits_.capacity + follow_up_allowance});
+
+    if (could_not_refuse && !std::exchange(reported_could_not_refuse_, true)) {
+        const char* const policy_name = rule.name();
+        lock.unlock();
+        report_could_not_refuse(policy_name);
+        lock.lock();
+        return std::nullopt;
+    }
+    counters_.could_not_refuse += could_not_refuse ? 1 : 0;
+
+    switch (action) {
+    case overflow_action::queue_over_bound:
+        ++counters_.queued_over_bound;
+        ++now.tasks;
+        note_backlog(now);
+        enqueue(lock, arrival.source);
+        break;
+    case overflow_action::run_here:
+        ++counters_.caller_ran;
+        ++not_queued_;
+        run_outside_queue(lock, arrival.source);
+        break;
+    case overflow_action::wait:
+        return wait_for_room(lock, arrival, could_not_refuse ? duration::max() : rule.wait_limit());
+    case overflow_action::suspend: return suspend(lock, arrival, rule.wait_limit());
+    case overflow_action::spill: return spill(lock, arrival, rule);
+    case overflow_action::hand_over: hand_over(lock, arrival.source, rule); break;
+    case overflow_action::evict: return evict_for(lock, arrival.source);
+    case overflow_action::reject: return turn_away(lock, errc::full);
+    case overflow_action::drop: return turn_away(lock, errc::dropped);
+    }
+    return error_code();
+}
+
+// Unlocks.
+error_code core::turn_away(door_lock& lock, errc reason) noexcept
+{
+    ++not_queued_;
+    ++ended_[outcome_of(reason)];
+    lock.unlock();
+    report_refusal(reason);
+    return reason;
+}
+
+// Unlocks.
+void core::run_outside_queue(door_lock& lock, const task_source& source)
+{
+    outcome ending = outcome::rejected;
+    std::exception_ptr not_built;
+    ++callers_;
+    lock.unlock();
+    try {
+        const task_frame frame(this);
+        const context_scope cleared{context()};
+        alignas(task_alignment) std::byte storage[largest_inline_task];
+        source.build(storage);
+        job_ptr unfinished;
+        ending = run_task(*source.type, storage, unfinished);
+        if (unfinished)
+            job::finish(std::move(unfinished));
+    } catch (...) {
+        not_built = std::current_exception();
+    }
+    lock.lock();
+    ++ended_[ending];
+    --callers_;
+    settle(lock);
+    lock.unlock();
+    if (not_built)
+        std::rethrow_exception(not_built);
+}
+
+// Unlocks.
+error_code core::spill(door_lock& lock, request arrival, const policy& rule)
+{
+    const auto target = rule.target_;
+    ++not_queued_;
+    ++ended_[outcome::spilled];
+    lock.unlock();
+    if (arrival.owner)
+        arrival.owner->spilled_to_ = target;
+
+    if (target->executor_pool) {
+        arrival.when_full = nullptr;
+        arrival.has_spilled = true;
+        return of(*target->executor_pool).admit(arrival);
+    }
+    // Tracked, so that a pool behind a strand or an adapter cannot make it wait or spill again.
+    boost::asio::prefer(
+        boost::asio::require(target->executor, boost::asio::execution::blocking.never),
+        boost::asio::execution::outstanding_work.tracked)
+        .execute([origin = core_ptr(this), spilled = task_access::build(arrival.source)]() mutable {
+            task_frame frame(nullptr);
+            try {
+                spilled();
+            } catch (...) {
+                origin->report_task_failure(frame);
+            }
+        });
+    return {};
+}
+
+// Unlocks.
+void core::hand_over(door_lock& lock, const task_source& source, const policy& rule)
+{
+    const auto target = rule.target_;
+    turn_away(lock, errc::full);
+    task refused = task_access::build(source);
+    try {
+        target->handler(std::move(refused), *owner());
+    } catch (...) {
+        report(std::current_exception());
+    }
+}
+
+// Unlocks; or returns nothing, with the door locked, if admission has to start again.
+std::optional<error_code> core::evict_for(door_lock& lock, const task_source& source)
+{
+    task_queue::reader reader;
+    const task_queue::entry oldest = queue_.remove_oldest_own(reader);
+    if (!oldest)
+        return turn_away(lock, errc::dropped);
+    if (!oldest.type) {
+        lock.unlock();
+        back_off(yielding_round);
+        lock.lock();
+        return std::nullopt;
+    }
+
+    ++ended_[outcome::dropped];
+    released_waiters released;
+    if (oldest.type->kind == task_kind::job)
+        note_removed(*stored_job(oldest.found->storage()), released);
+
+    // The new task takes the place before the door opens, and the old one goes afterwards.
+    const core_ptr keep_alive(this);
+    std::exception_ptr not_queued;
+    try {
+        enqueue(lock, source);
+    } catch (...) {
+        not_queued = std::current_exception();
+        if (lock.owns_lock())
+            lock.unlock();
+    }
+    released.tell();
+    oldest.type->discard(oldest.found->storage(), errc::dropped);
+    queue_.release(reader);
+    report_refusal(errc::dropped);
+    if (not_queued)
+        std::rethrow_exception(not_queued);
+    return error_code();
+}
+
+} // namespace spillway::detail

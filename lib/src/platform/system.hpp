@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+// What the standard library does not offer. Each has a Linux form and a portable one.
+
+namespace spillway::detail::platform {
+
+/// Sleeps while `word` is `expected`, until `deadline`. It may return early for no reason.
+void wait_on(std::atomic<std::uint32_t>& word, std::uint32_t expected,
+             std::chrono::steady_clock::time_point deadline) noexcept;
+
+/// Uses only the address, so the word may already have been destroyed.
+void wake_all(std::atomic<std::uint32_t>* word) noexcept;
+
+std::int64_t coarse_time() noexcept;
+
+/// Names the calling thread `prefix` + `suffix`, shortening the prefix where names are limited.
+void name_this_thread(const std::string& prefix, const std::string& suffix);
+
+int niceness_of_this_thread() noexcept;
+
+/// Returns 0, or the `errno`.
+int set_niceness_of_this_thread(int value) noexcept;
+
+/// Null on the thread's own stack. On a fiber's, an address that identifies that fiber.
+const void* current_fiber() noexcept;
+
+} // namespace spillway::detail::platform

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#ifdef __linux__
+
+#include "system.hpp"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <ctime>
+
+namespace spillway::detail::platform {
+
+void wait_on(std::atomic<std::uint32_t>& word, std::uint32_t expected,
+             std::chrono::steady_clock::time_point deadline) noexcept
+{
+    using namespace std::chrono;
+    const auto whole = floor<seconds>(deadline.time_since_epoch());
+    const timespec limit{whole.count(), nanoseconds(deadline.time_since_epoch() - whole).count()};
+    // The BITSET form takes an absolute time on CLOCK_MONOTONIC, which is the steady clock.
+    syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+            deadline == steady_clock::time_point::max() ? nullptr : &limit, nullptr,
+            FUTEX_BITSET_MATCH_ANY);
+}
+
+void wake_all(std::atomic<std::uint32_t>* word) noexcept
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+std::int64_t coarse_time() noexcept
+{
+    timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    return time.tv_sec * 1'000'000'000LL + time.tv_nsec;
+}
+
+void name_this_thread(const std::string& prefix, const std::string& suffix)
+{
+    constexpr std::size_t longest_name = 15;
+    std::size_t kept =
+        std::min(prefix.size(), longest_name - std::min(longest_name, suffix.size()));
+    while (kept > 0 && (prefix[kept] & 0xc0) == 0x80) // not in the middle of a UTF-8 character
+        --kept;
+    pthread_setname_np(pthread_self(), (prefix.substr(0, kept) + suffix).c_str());
+}
+
+// On Linux the nice value belongs to the thread, and 0 names the calling one.
+int niceness_of_this_thread() noexcept
+{
+    return getpriority(PRIO_PROCESS, 0);
+}
+
+int set_niceness_of_this_thread(int value) noexcept
+{
+    return setpriority(PRIO_PROCESS, 0, value) == 0 ? 0 : errno;
+}
+
+const void* current_fiber() noexcept
+{
+    thread_local constinit std::uintptr_t stack_start = 0, stack_size = 0;
+    if (stack_size == 0) {
+        stack_size = UINTPTR_MAX;
+        pthread_attr_t attributes;
+        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+            void* start = nullptr;
+            pthread_attr_getstack(&attributes, &start, &stack_size);
+            pthread_attr_destroy(&attributes);
+            stack_start = reinterpret_cast<std::uintptr_t>(start);
+        }
+    }
+    if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - stack_start < stack_size)
+        return nullptr;
+
+    // Nothing records a fiber's stack, but its outermost frame is the same from anywhere on it.
+    _Unwind_Word outermost = 0;
+    _Unwind_Backtrace(
+        [](_Unwind_Context* frame, void* found) {
+            *static_cast<_Unwind_Word*>(found) = _Unwind_GetCFA(frame);
+            return _URC_NO_REASON;
+        },
+        &outermost);
+    return reinterpret_cast<const void*>(outermost); // NOLINT(performance-no-int-to-ptr)
+}
+
+} // namespace spillway::detail::platform
+
+#endif

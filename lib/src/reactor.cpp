@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "reactor.hpp"
+
+#include "core.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+
+namespace spillway::detail {
+
+template <class T>
+struct reactor::signal_allocator
+{
+    using value_type = T;
+
+    explicit signal_allocator(signal_memory* memory) noexcept : memory(memory) {}
+
+    template <class Other>
+    signal_allocator(const signal_allocator<Other>& other) noexcept : memory(other.memory)
+    {
+    }
+
+    T* allocate(std::size_t) const noexcept
+    {
+        static_assert(sizeof(T) <= sizeof(signal_memory));
+        return reinterpret_cast<T*>(memory);
+    }
+    void deallocate(T*, std::size_t) const noexcept {}
+
+    friend bool operator==(signal_allocator, signal_allocator) = default;
+
+    signal_memory* memory;
+};
+
+struct reactor::signal_handler
+{
+    using allocator_type = signal_allocator<void>;
+    allocator_type get_allocator() const noexcept
+    {
+        return allocator_type(&from->memory_[static_cast<std::size_t>(which)]);
+    }
+
+    void operator()() const { from->owner_->on_signal(which); }
+
+    reactor* from;
+    signal which;
+};
+
+void reactor::post(signal which) noexcept
+{
+    boost::asio::post(*io_, signal_handler{this, which});
+}
+
+bool reactor::run_one(time_point deadline)
+{
+    return (deadline == never ? io_->run_one() : io_->run_one_until(deadline)) != 0;
+}
+
+bool reactor::poll_one()
+{
+    return io_->poll_one() != 0;
+}
+
+void reactor::retain() noexcept
+{
+    io_->get_executor().on_work_started();
+}
+
+void reactor::release() noexcept
+{
+    io_->get_executor().on_work_finished();
+}
+
+bool reactor::has_other_work() noexcept
+{
+    if (stopped())
+        return false;
+    release();
+    retain();
+    if (!stopped())
+        return true;
+    restart();
+    return false;
+}
+
+void reactor::stop() noexcept
+{
+    io_->stop();
+}
+
+bool reactor::stopped() const noexcept
+{
+    return io_->stopped();
+}
+
+void reactor::restart() noexcept
+{
+    io_->restart();
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/core_ptr.hpp>
+#include <spillway/detail/time.hpp>
+
+#include <array>
+#include <cstddef>
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace spillway::detail {
+
+/// The pool's `io_context`, as its workers use it. Every call to Asio's scheduler is here.
+class reactor
+{
+public:
+    /// The handlers that the pool posts for itself, at most one of each at a time.
+    enum class signal {
+        kick,  // gets a seated worker out, to run a task
+        probe, // shows how long a ready handler waits
+    };
+
+    reactor(boost::asio::io_context& io, core& owner) noexcept : io_(&io), owner_(&owner) {}
+
+    /// Never allocates. `core::on_signal` is called when it runs.
+    void post(signal which) noexcept;
+
+    /// These return whether a handler ran, and throw what it throws.
+    bool run_one(time_point deadline);
+    bool poll_one();
+
+    /// One unit of work, which keeps the `io_context` from stopping by itself.
+    void retain() noexcept;
+    void release() noexcept;
+
+    /// Whether there is work besides that unit, which the caller must hold. Asio tells only by
+    /// stopping, so no other thread may act on `stopped()` until this has returned.
+    bool has_other_work() noexcept;
+
+    void stop() noexcept;
+    bool stopped() const noexcept;
+    void restart() noexcept;
+
+private:
+    struct alignas(std::max_align_t) signal_memory
+    {
+        std::byte bytes[128];
+    };
+    template <class>
+    struct signal_allocator;
+    struct signal_handler;
+
+    boost::asio::io_context* io_;
+    core* owner_;
+    std::array<signal_memory, 2> memory_;
+};
+
+} // namespace spillway::detail

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// Where exceptions go that nobody else can receive.
+
+#include "core.hpp"
+
+#include <cstdio>
+
+namespace spillway::detail {
+namespace {
+
+std::string what_of(const std::exception_ptr& error)
+{
+    try {
+        std::rethrow_exception(error);
+    } catch (const std::exception& known) {
+        return known.what();
+    } catch (const boost::thread_interrupted&) {
+        return "the task was interrupted";
+    } catch (...) {
+        return "an exception that is not a std::exception";
+    }
+}
+
+// Names and messages are the user's text, and must not forge a line or steer a terminal.
+void write_error_line(const std::string& text)
+{
+    std::string line = "spillway: ";
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (byte >= 0x20 && byte != 0x7f) {
+            line += c;
+        } else {
+            constexpr std::string_view digits = "0123456789abcdef";
+            line += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
+        }
+    }
+    line += '\n';
+    std::fputs(line.c_str(), stderr);
+}
+
+} // namespace
+
+std::string core::describe() const
+{
+    return "pool \"" + options_.name + '"';
+}
+
+void core::report(const std::exception_ptr& error) const noexcept
+{
+    try {
+        std::string aside;
+        try {
+            if (options_.on_error) {
+                options_.on_error(error);
+                return;
+            }
+        } catch (...) {
+            if (std::current_exception() != error)
+                aside = " (and the error handler threw: " + what_of(std::current_exception()) + ')';
+        }
+        write_error_line(describe() + ": " + what_of(error) + aside);
+    } catch (...) {
+        std::fputs("spillway: out of memory while reporting an error\n", stderr);
+    }
+}
+
+void core::report_in(const context& values, const std::exception_ptr& error) const noexcept
+{
+    std::optional<context_scope> scope;
+    try {
+        if (!values.empty())
+            scope.emplace(values);
+    } catch (...) {
+        report(std::current_exception());
+    }
+    report(error);
+}
+
+// Called from a catch block.
+void core::report_task_failure(task_frame& frame) const noexcept
+{
+    frame.ending = outcome::failed;
+    const std::exception_ptr error = std::current_exception();
+    const context values = frame.escaped == error ? frame.escaped_from : context();
+    frame.forget_escape();
+    report_in(values, error);
+}
+
+void core::report_refusal(error_code reason) const noexcept
+{
+    call_hook(options_.on_refusal, reason);
+}
+
+template <class Describe>
+void core::report_incident(incident::cause why, Describe message) const noexcept
+{
+    try {
+        throw incident(why, message());
+    } catch (...) {
+        report(std::current_exception());
+    }
+}
+
+void core::report_could_not_refuse(const char* policy_name) const noexcept
+{
+    report_incident(incident::cause::could_not_refuse, [&] {
+        return std::string("the pool is full, but its policy, ") + policy_name +
+               ", cannot refuse a handler from post, dispatch or co_spawn, which waits or is "
+               "queued over the bound; for a refusal, use try_post, submit, async_submit, "
+               "async_offer or async_spawn";
+    });
+}
+
+void core::report_start_failure(const std::exception_ptr& error) const noexcept
+{
+    report_incident(incident::cause::thread_not_started,
+                    [&] { return "a thread could not be started: " + what_of(error); });
+}
+
+void core::report_abandoned(std::size_t tasks) const noexcept
+{
+    report_incident(incident::cause::tasks_abandoned, [&] {
+        return std::to_string(tasks) + (tasks == 1 ? " queued task was" : " queued tasks were") +
+               " abandoned at shutdown";
+    });
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/sync.hpp>
+
+#include <algorithm>
+#include <chrono>
+
+namespace spillway::detail {
+
+/// Spins before a sleep for as long as that pays. Each failure doubles the number of sleeps before
+/// the next try, so that sparse work costs next to no spinning.
+class spin_habit
+{
+public:
+    /// Asked once before each sleep.
+    bool wants_to_spin() noexcept
+    {
+        if (skips_left_ == 0)
+            return true;
+        --skips_left_;
+        return false;
+    }
+
+    template <class Predicate>
+    bool spin(Predicate ready, std::chrono::nanoseconds delay = {}) noexcept
+    {
+        const bool paid =
+            spin_until([](void* erased) { return (*static_cast<Predicate*>(erased))(); }, &ready,
+                       delay, limit);
+        skips_left_ = paid ? 0 : penalty_;
+        penalty_ = paid ? penalty_ / 2 : std::min(2 * penalty_ + 1, longest_penalty);
+        return paid;
+    }
+
+private:
+    static constexpr std::chrono::microseconds limit{40};
+    static constexpr unsigned longest_penalty = 255;
+
+    unsigned skips_left_ = 0;
+    unsigned penalty_ = 0;
+};
+
+} // namespace spillway::detail

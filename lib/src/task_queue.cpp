@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "task_queue.hpp"
+
+#include <utility>
+
+namespace spillway::detail {
+
+task_queue::task_queue()
+{
+    auto* const first = new segment;
+    ::new (first->bytes) record;
+    tail_ = head_ = oldest_own_ = cursor::at_start(*first);
+}
+
+task_queue::~task_queue()
+{
+    for (segment* list : {head_.holder, spare_}) {
+        while (list)
+            delete std::exchange(list, list->next);
+    }
+}
+
+void task_queue::add_segment()
+{
+    std::unique_lock lock(head_lock_);
+    segment* added = spare_;
+    if (added) {
+        spare_ = added->next;
+        --spare_count_;
+        ::new (added) segment;
+    } else {
+        lock.unlock();
+        added = new segment;
+        lock.lock();
+    }
+    segment& full = *tail_.holder;
+    ::new (added->bytes) record;
+    added->first_ticket = tail_.ticket;
+    added->previous = &full;
+    full.next = added;
+    full.records = static_cast<std::uint32_t>(tail_.ticket - full.first_ticket);
+    tail_.next->publish(end_of_segment);
+    tail_ = cursor::at_start(*added);
+    unlink_if_all_removed(full);
+}
+
+void task_queue::leave_segment() noexcept
+{
+    segment& left = *head_.holder;
+    head_ = cursor::at_start(*left.next);
+    taken_.store(head_.ticket, std::memory_order_relaxed);
+    if (oldest_own_.holder == &left)
+        oldest_own_ = head_;
+    left.unlinked = true;
+    recycle_if_unused(left);
+}
+
+void task_queue::pin(reader& consumer, segment* holder) noexcept
+{
+    if (holder)
+        ++holder->readers;
+    if (segment* const old = std::exchange(consumer.pinned_, holder)) {
+        --old->readers;
+        recycle_if_unused(*old);
+    }
+}
+
+void task_queue::recycle_if_unused(segment& holder) noexcept
+{
+    if (!holder.unlinked || holder.readers > 0)
+        return;
+    if (spare_count_ == most_spare_segments) {
+        delete &holder;
+        return;
+    }
+    holder.next = std::exchange(spare_, &holder);
+    ++spare_count_;
+}
+
+void task_queue::count_early(reader& consumer, outcome way) noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    consumer.ended(way);
+    count(consumer);
+    consumer.state_ = reader::state::lingering;
+    ++lingering_;
+}
+
+void task_queue::release(reader& consumer) noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    count(consumer);
+    pin(consumer, nullptr);
+}
+
+void task_queue::alert_from(std::uint64_t ticket) noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    alert_ticket_ = ticket;
+}
+
+task_queue::totals task_queue::read_totals() const noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    return {done(), lingering_, ended_};
+}
+
+void task_queue::mark_removed(segment& holder, record& entry) noexcept
+{
+    entry.removed = true;
+    ++holder.removed;
+    count_done();
+}
+
+// Without this, submitting and cancelling behind blocked workers would use ever more memory.
+void task_queue::unlink_if_all_removed(segment& holder) noexcept
+{
+    if (&holder == head_.holder || holder.removed != holder.records)
+        return;
+    holder.previous->next = holder.next;
+    holder.next->previous = holder.previous;
+    if (oldest_own_.holder == &holder)
+        oldest_own_ = cursor::at_start(*holder.next);
+    holder.unlinked = true;
+    recycle_if_unused(holder);
+}
+
+bool task_queue::remove(const place& at) noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    if (at.ticket < head_.ticket)
+        return false;
+    mark_removed(*at.holder, *at.entry);
+    unlink_if_all_removed(*at.holder);
+    return true;
+}
+
+bool task_queue::seek(cursor& from, bool (*wanted)(task_kind)) noexcept
+{
+    while (from.next != tail_.next) {
+        if (from.next->type.load(std::memory_order_relaxed) == &end_of_segment)
+            from = cursor::at_start(*from.holder->next);
+        else if (!from.next->removed && wanted(from.next->kind))
+            return true;
+        else
+            from = {from.holder, from.next->next(), from.ticket + 1};
+    }
+    return false;
+}
+
+task_queue::entry task_queue::remove_oldest_own(reader& consumer) noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    if (oldest_own_.ticket < head_.ticket)
+        oldest_own_ = head_;
+    if (!seek(oldest_own_, [](task_kind kind) { return kind != task_kind::handler; }))
+        return {};
+    const cursor oldest = oldest_own_;
+    const task_type* const type = oldest.next->type.load(std::memory_order_acquire);
+    if (type) {
+        pin(consumer, oldest.holder);
+        mark_removed(*oldest.holder, *oldest.next);
+        unlink_if_all_removed(*oldest.holder);
+    }
+    return {oldest.next, type};
+}
+
+void task_queue::remove_jobs(const std::function<void(job*)>& adopt) noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    for (cursor at = head_; seek(at, [](task_kind kind) { return kind == task_kind::job; });) {
+        mark_removed(*at.holder, *at.next);
+        adopt(*static_cast<job**>(at.next->storage()));
+    }
+}
+
+std::size_t task_queue::length() noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    std::size_t tasks = 0;
+    for (cursor at = head_; seek(at, [](task_kind) { return true; }); at.next = at.next->next())
+        ++tasks;
+    return tasks;
+}
+
+} // namespace spillway::detail

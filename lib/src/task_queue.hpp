@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include "spin_lock.hpp"
+
+#include <spillway/detail/erased_task.hpp>
+#include <spillway/detail/job.hpp>
+#include <spillway/detail/time.hpp>
+#include <spillway/outcome.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <mutex>
+
+namespace spillway::detail {
+
+/// How many tasks ended in each way.
+class outcome_counts
+{
+public:
+    std::uint64_t& operator[](outcome way) noexcept { return counts_[static_cast<int>(way)]; }
+
+private:
+    std::array<std::uint64_t, static_cast<int>(outcome::abandoned) + 1> counts_{};
+};
+
+/// When a task was queued, and how many tasks that sample stands for. Weight 0 means no sample.
+struct wait_sample
+{
+    time_point queued_at{};
+    std::uint16_t weight = 0;
+};
+
+/// The header of a task in a segment. The task follows it, and then its time if it is sampled.
+struct alignas(task_alignment) record
+{
+    atomic<const task_type*> type{nullptr}; // null until the task is built
+    std::uint16_t size = 0;
+    std::uint16_t weight = 0;
+    task_kind kind{};
+    bool removed = false;
+
+    void* storage() noexcept { return this + 1; }
+    std::byte* end() noexcept { return reinterpret_cast<std::byte*>(this) + size; }
+    record* next() noexcept { return std::launder(reinterpret_cast<record*>(end())); }
+    time_point& queued_at() noexcept
+    {
+        return *std::launder(reinterpret_cast<time_point*>(end() - task_alignment));
+    }
+
+    void publish(const task_type& built) noexcept { type.store(&built, std::memory_order_release); }
+};
+
+struct segment
+{
+    segment* next = nullptr;
+    segment* previous = nullptr;
+    std::uint64_t first_ticket = 0;
+    std::uint32_t records = 0; // 0 until the segment is full
+    std::uint32_t removed = 0;
+    std::uint32_t readers = 0;
+    bool unlinked = false;
+    alignas(cache_line) std::byte bytes[8192 - cache_line];
+
+    record* first() noexcept { return std::launder(reinterpret_cast<record*>(bytes)); }
+};
+
+/// A FIFO of tasks of any size, packed into recycled segments. A task is built in place and run in
+/// place, outside any lock; a reader's pin keeps its segment alive meanwhile. The queue has no
+/// capacity: it only counts, with a ticket for each task that enters and `done()` for those that
+/// have ended.
+///
+/// The two ends share no lock. The tail is guarded by the pool's door, which must be held for the
+/// members marked so; the head has a lock of its own, which is taken second.
+class task_queue
+{
+public:
+    static constexpr std::uint64_t no_alert = std::numeric_limits<std::uint64_t>::max();
+
+    /// One consumer's state between calls.
+    class reader
+    {
+    public:
+        /// The task in hand has ended. It is counted at the next call that takes this reader.
+        void ended(outcome way) noexcept
+        {
+            ending_ = way;
+            state_ = state::uncounted;
+        }
+
+    private:
+        friend task_queue;
+        enum class state : unsigned char {
+            clear,
+            uncounted,
+            lingering,
+        };
+        segment* pinned_ = nullptr;
+        state state_ = state::clear;
+        outcome ending_{};
+    };
+
+    struct entry
+    {
+        record* found = nullptr;
+        const task_type* type = nullptr;
+        bool alert = false;
+
+        explicit operator bool() const noexcept { return found != nullptr; }
+    };
+
+    task_queue();
+    task_queue(const task_queue&) = delete;
+    task_queue& operator=(const task_queue&) = delete;
+    ~task_queue();
+
+    /// Door. The caller must build the task and publish the record; consumers wait for that.
+    place reserve(const task_type& type, wait_sample sample)
+    {
+        const std::size_t size = sizeof(record) + (sample.weight ? task_alignment : 0) +
+                                 ((type.size + task_alignment - 1) & ~(task_alignment - 1));
+        if (size + sizeof(record) > tail_.bytes_left()) [[unlikely]]
+            add_segment();
+        record* const added = tail_.next;
+        added->size = static_cast<std::uint16_t>(size);
+        added->weight = sample.weight;
+        added->kind = type.kind;
+        if (sample.weight)
+            ::new (added->end() - task_alignment) time_point(sample.queued_at);
+        // A consumer gets this far only through `added`, so it never sees an old segment's bytes.
+        tail_.next = ::new (added->end()) record;
+        return {tail_.holder, added, tail_.ticket++};
+    }
+
+    /// Door. How many tasks have entered.
+    std::uint64_t tickets() const noexcept { return tail_.ticket; }
+
+    /// Door. May be false although another thread has just taken the last task; never the reverse.
+    bool empty() const noexcept { return head_ticket() == tail_.ticket; }
+
+    /// The ticket that leaves next.
+    std::uint64_t head_ticket() const noexcept { return taken_.load(std::memory_order_relaxed); }
+
+    /// How many tasks have ended or been removed.
+    std::uint64_t done() const noexcept { return done_.load(std::memory_order_acquire); }
+
+    /// Counts the reader's last task and takes the next, if that is published.
+    entry pop(reader& consumer) noexcept
+    {
+        const std::lock_guard lock(head_lock_);
+        count(consumer);
+        for (;;) {
+            record* const found = head_.next;
+            const task_type* const type = found->type.load(std::memory_order_acquire);
+            if (!type)
+                return {};
+            if (type == &end_of_segment) [[unlikely]] {
+                leave_segment();
+                continue;
+            }
+            head_.next = found->next();
+            const std::uint64_t ticket = head_.ticket++;
+            taken_.store(head_.ticket, std::memory_order_relaxed);
+            if (found->removed) [[unlikely]]
+                continue;
+            if (consumer.pinned_ != head_.holder) [[unlikely]]
+                pin(consumer, head_.holder);
+            return {found, type, ticket >= alert_ticket_};
+        }
+    }
+
+    /// Counts the reader's task before its result is announced, so that whoever hears finds the
+    /// worker free. The pool is not idle until the reader's next call.
+    void count_early(reader& consumer, outcome way) noexcept;
+
+    /// Counts the reader's last task and drops its pin.
+    void release(reader& consumer) noexcept;
+
+    /// `pop` flags each task from this ticket on.
+    void alert_from(std::uint64_t ticket) noexcept;
+
+    /// Door. Takes a job out, unless a consumer already has it.
+    bool remove(const place& at) noexcept;
+
+    /// Door. Takes out the oldest task that came through the pool's own calls, and pins it for
+    /// `consumer`. If it is still being built, nothing is taken and the entry has no type.
+    entry remove_oldest_own(reader& consumer) noexcept;
+
+    /// Door. Takes out every job, and passes the queue's reference to `adopt`, under the lock.
+    void remove_jobs(const std::function<void(job*)>& adopt) noexcept;
+
+    /// Door. How many tasks it holds. Takes as long as there are tasks.
+    std::size_t length() noexcept;
+
+    struct totals
+    {
+        std::uint64_t done;
+        std::size_t lingering;
+        outcome_counts ended; // of the tasks that readers took
+    };
+    totals read_totals() const noexcept;
+
+private:
+    struct cursor
+    {
+        segment* holder;
+        record* next;
+        std::uint64_t ticket;
+
+        static cursor at_start(segment& of) noexcept { return {&of, of.first(), of.first_ticket}; }
+
+        std::size_t bytes_left() const noexcept
+        {
+            return static_cast<std::size_t>(std::end(holder->bytes) -
+                                            reinterpret_cast<std::byte*>(next));
+        }
+    };
+
+    static constexpr task_type end_of_segment{};
+    static constexpr std::size_t most_spare_segments = 512;
+
+    void count(reader& consumer) noexcept
+    {
+        if (consumer.state_ == reader::state::uncounted) {
+            ++ended_[consumer.ending_];
+            count_done();
+        } else if (consumer.state_ == reader::state::lingering) {
+            --lingering_;
+        }
+        consumer.state_ = reader::state::clear;
+    }
+
+    void count_done() noexcept
+    {
+        done_.store(done_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    }
+
+    void add_segment();
+    void leave_segment() noexcept;
+    void pin(reader& consumer, segment* holder) noexcept;
+    bool seek(cursor& from, bool (*wanted)(task_kind)) noexcept;
+    void mark_removed(segment& holder, record& entry) noexcept;
+    void unlink_if_all_removed(segment& holder) noexcept;
+    void recycle_if_unused(segment& holder) noexcept;
+
+    cursor tail_{};
+
+    alignas(2 * cache_line) mutable spin_lock head_lock_;
+    cursor head_{};
+    std::uint64_t alert_ticket_ = no_alert;
+    atomic<std::uint64_t> taken_{0}; // head_.ticket, for those who lack the lock
+    atomic<std::uint64_t> done_{0};
+    std::size_t lingering_ = 0;
+    outcome_counts ended_;
+    cursor oldest_own_{}; // no task of the pool's own calls is queued before this
+    segment* spare_ = nullptr;
+    std::size_t spare_count_ = 0;
+};
+
+} // namespace spillway::detail

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// Work that keeps `join()` waiting, and how the pool finds that none is left.
+
+#include "core.hpp"
+
+namespace spillway::detail {
+
+// Asio copies a tracked executor several times for each operation. On a worker, a copy that ends
+// pays for the next one, and the shared count only ever overstates.
+void core::work_started() noexcept
+{
+    if (is_own_worker() && this_thread.self->spare_work > 0) {
+        --this_thread.self->spare_work;
+        return;
+    }
+    std::size_t count = tracked_.load(std::memory_order_relaxed);
+    while (count > 0 && !threadless_.load(std::memory_order_relaxed)) {
+        if (tracked_.compare_exchange_weak(count, count + 1, std::memory_order_relaxed))
+            return;
+    }
+    const door_lock lock(door_);
+    tracked_.fetch_add(1, std::memory_order_relaxed);
+    keep_reactor_running();
+    if (threads_ == 0)
+        watch_soon(); // this may be the start of an I/O operation
+}
+
+void core::work_finished() noexcept
+{
+    if (is_own_worker() && !this_thread.self->is_guest)
+        ++this_thread.self->spare_work;
+    else
+        subtract_work(1);
+}
+
+void core::flush_work(worker& self) noexcept
+{
+    if (self.spare_work > 0)
+        subtract_work(std::exchange(self.spare_work, 0));
+}
+
+void core::subtract_work(std::size_t units) noexcept
+{
+    std::size_t count = tracked_.load(std::memory_order_relaxed);
+    while (count > units) {
+        if (tracked_.compare_exchange_weak(count, count - units, std::memory_order_release,
+                                           std::memory_order_relaxed))
+            return;
+    }
+    door_lock lock(door_);
+    tracked_.fetch_sub(units, std::memory_order_acq_rel);
+    settle(lock);
+}
+
+void core::keep_reactor_running() noexcept
+{
+    if (holds_reactor_ || phase_ == phase::stopped)
+        return;
+    holds_reactor_ = true;
+    reactor_.retain();
+    if (reactor_.stopped()) { // too late: it has run out of work, and a worker will halt the pool
+        closed_ = true;
+        watch_soon();
+    }
+}
+
+// Called after everything that can leave the pool with nothing to do.
+void core::settle(door_lock& lock) noexcept
+{
+    if (observers_.empty())
+        return;
+    // With a signal of ours pending, the `io_context` would stop a little later and not under the
+    // door, and a task admitted in between would be left behind. Its taker comes here again.
+    if (joiners_ > 0 && holds_reactor_ && phase_ == phase::running && !probe_is_pending_ &&
+        !sleepers_.kick_pending() && tracked_.load(std::memory_order_acquire) == 0 && is_idle()) {
+        holds_reactor_ = false;
+        gate_ = 0;
+        reactor_.release();
+        halt_if_reactor_stopped(lock);
+    }
+    if (threads_ == 0)
+        watch_soon();
+    notify_observers();
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// The `io_context` is a second queue, and work can enter it without any call to the pool. So the
+// timekeeper looks at each running pool now and then: often while it does I/O, rarely otherwise.
+
+#include "core.hpp"
+
+#include <algorithm>
+
+namespace spillway::detail {
+namespace {
+
+constexpr std::chrono::milliseconds soon(1);
+constexpr std::chrono::milliseconds busy_interval(5);
+constexpr std::chrono::milliseconds threadless_interval(25);
+constexpr std::chrono::milliseconds quiet_interval(100);
+
+// For how long after I/O the pool counts as busy, and after a stall keeps its extra seats.
+constexpr std::chrono::seconds memory(1);
+
+constexpr std::chrono::milliseconds late(10);
+
+// A pool that has never done I/O must not grow just because the machine is busy.
+constexpr std::chrono::milliseconds surely_late(200);
+
+} // namespace
+
+void core::watch_soon() noexcept
+{
+    if (phase_ == phase::running && watch_interval_ != soon) {
+        watch_interval_ = soon;
+        watchdog_->ring_by(now() + soon);
+    }
+}
+
+void core::schedule_watch(time_point time) noexcept
+{
+    if (phase_ != phase::running)
+        return;
+    duration longest = threads_ == 0 ? threadless_interval : quiet_interval;
+    if (time - last_io_ < memory || (probe_is_late_ && own_threads() < limits_.max_threads))
+        longest = busy_interval;
+    const duration interval = std::min(watch_interval_, longest);
+    // On a common grid, so that one wake-up of the timekeeper serves many pools.
+    watchdog_->ring_by(time + interval - time.time_since_epoch() % interval);
+}
+
+void core::watch() noexcept
+{
+    door_lock lock(door_);
+    halt_if_reactor_stopped(lock);
+    if (phase_ != phase::running)
+        return;
+
+    const time_point time = now();
+    watch_interval_ = std::min<duration>(2 * watch_interval_, quiet_interval);
+    io_noted_.store(false, std::memory_order_relaxed);
+    if (time - last_stall_ >= std::min<duration>(memory, options_.keep_alive + late))
+        recruited_seats_ = 0;
+
+    const bool io_has_no_thread = threads_ == 0 && has_pending_io();
+    if (io_has_no_thread)
+        last_io_ = time;
+    else if (!probe_is_pending_)
+        send_probe(time);
+    else if (time - probe_sent_ >= late)
+        relieve_reactor(lock, time);
+
+    top_up(lock, io_has_no_thread ? 1 : 0);
+    schedule_watch(time);
+}
+
+void core::send_probe(time_point time) noexcept
+{
+    bool wanted = sleepers_.seated() > 0;
+    if (!wanted && threads_ > 0) {
+        // Every worker has a task. That may grow the pool only if there really is I/O to serve.
+        const bool could_help = own_threads() < limits_.max_threads || sleepers_.parked() > 0;
+        wanted = could_help && !sleepers_.watcher() && !sleepers_.kick_pending()
+                     ? has_pending_io()
+                     : does_io_.load(std::memory_order_relaxed);
+        if (wanted)
+            mark_io(time);
+    }
+    if (!wanted) {
+        lag_ = {};
+        return;
+    }
+    probe_is_pending_ = true;
+    probe_sent_ = time;
+    reactor_.post(reactor::signal::probe);
+}
+
+// The probe is late: no worker is free to run the reactor. Finds one more.
+void core::relieve_reactor(door_lock& lock, time_point time) noexcept
+{
+    if (!does_io_.load(std::memory_order_relaxed) && sleepers_.seated() > 0 &&
+        time - probe_sent_ >= surely_late)
+        mark_io(time);
+    const bool is_sure = does_io_.load(std::memory_order_relaxed);
+    probe_is_late_ = true;
+    last_stall_ = time;
+    stalled_.store(is_sure, std::memory_order_relaxed);
+
+    if (sleepers_.parked() > 0)
+        wake(lock, sleepers_.pick_parked());
+    else if (is_sure)
+        top_up(lock, own_threads() + 1);
+}
+
+} // namespace spillway::detail

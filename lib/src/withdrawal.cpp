@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// How a job leaves the queue other than through a worker.
+
+#include "core.hpp"
+
+#include <boost/asio/error.hpp>
+
+namespace spillway::detail {
+
+void core::note_removed(job& queued, released_waiters& released) noexcept
+{
+    queued.is_queued_ = false;
+    if (queued.waiter_)
+        release(*queued.waiter_, released);
+}
+
+// Returns the queue's reference, or null if the job is no longer there.
+job_ptr core::take_out(job& queued, released_waiters& released) noexcept
+{
+    if (!queued.is_queued_ || !queue_.remove(queued.place_))
+        return nullptr;
+    note_removed(queued, released);
+    return {&queued, false};
+}
+
+// If the job is not found, whoever has it loses the claim and counts it.
+void core::withdraw(job& claimed, error_code reason) noexcept
+{
+    job_ptr reference;
+    released_waiters released;
+    door_lock lock(door_);
+    if (claimed.origin_ == this && claimed.permit_waiter_) {
+        reference = {&claimed, false};
+        ++not_queued_;
+        release(*claimed.permit_waiter_, released);
+    } else if (claimed.host_.load(std::memory_order_relaxed) == this) {
+        reference = take_out(claimed, released);
+    }
+    if (!reference)
+        return;
+    ++ended_[outcome_of(reason)];
+    admit_waiters(released);
+    settle(lock);
+    lock.unlock();
+    if (reason == errc::expired)
+        report_refusal(reason);
+}
+
+void core::run_if_queued(job& awaited)
+{
+    released_waiters released;
+    door_lock lock(door_);
+    job_ptr reference = take_out(awaited, released);
+    if (!reference)
+        return;
+    admit_waiters(released);
+    auto builder = [&](void* storage) {
+        released.tell();
+        ::new (storage) job*(reference.detach());
+    };
+    run_outside_queue(lock, make_source(job_task_type, builder));
+}
+
+void core::abort_jobs(door_lock& lock) noexcept
+{
+    job* first = nullptr;
+    job** last = &first;
+    queue_.remove_jobs([&last](job* removed) {
+        *last = removed;
+        last = &removed->next_aborted_;
+    });
+
+    released_waiters released;
+    aborted_at_stop_ = 0;
+    for (job* removed = first; removed; removed = removed->next_aborted_) {
+        note_removed(*removed, released);
+        ++aborted_at_stop_;
+    }
+    ended_[outcome::cancelled] += aborted_at_stop_;
+    admit_waiters(released);
+
+    lock.unlock();
+    released.tell();
+    while (first) {
+        job::refuse({std::exchange(first, first->next_aborted_), false},
+                    boost::asio::error::operation_aborted);
+    }
+    lock.lock();
+}
+
+} // namespace spillway::detail

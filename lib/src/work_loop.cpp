@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// What a worker does while there are tasks.
+
+#include "context_internals.hpp"
+#include "core.hpp"
+#include "task_access.hpp"
+
+namespace spillway::detail {
+
+void core::work(worker& self) noexcept
+{
+    if (self.has_first_task)
+        run_first_task(self);
+    else if (stalled_.load(std::memory_order_relaxed))
+        poll(self); // that is what it was started for
+
+    for (;;) {
+        const bool may_work = !attention_.load(std::memory_order_relaxed);
+        task_queue::entry next = may_work ? queue_.pop(self.reader) : task_queue::entry{};
+        if (!next) [[unlikely]] {
+            self.timer.pause(run_times_);
+            if (may_work)
+                next = spin(self);
+            if (!next) {
+                if (!rest(self))
+                    return;
+                continue;
+            }
+        }
+        run_entry(self, next);
+    }
+}
+
+void core::run_first_task(worker& self) noexcept
+{
+    task first = std::move(self.first_task);
+    if (const task_type* const type = std::exchange(task_access::type(first), nullptr)) {
+        queue_waits_.add(now() - self.idle_since, 1);
+        self.timer.start();
+        run_on_worker(self, *type, task_access::storage(first));
+    } else {
+        self.reader.ended(outcome::rejected); // it threw while it was being copied
+    }
+}
+
+void core::run_entry(worker& self, const task_queue::entry& next) noexcept
+{
+    if (self.searching) [[unlikely]]
+        end_search(self);
+    if (next.alert) [[unlikely]]
+        admit_waiters();
+
+    record& found = *next.found;
+    const bool clock_is_fresh = self.timer.start();
+    if (found.weight != 0) [[unlikely]] {
+        const duration waited = std::max(
+            (clock_is_fresh ? self.timer.last_reading() : now()) - found.queued_at(), duration());
+        queue_waits_.add(waited, found.weight);
+        if (next.type->kind == task_kind::posted && waited > options_.max_queue_time) {
+            next.type->discard(found.storage(), errc::expired);
+            report_refusal(errc::expired);
+            self.reader.ended(outcome::expired);
+            return;
+        }
+    }
+    run_on_worker(self, *next.type, found.storage());
+}
+
+void core::run_on_worker(worker& self, const task_type& type, void* storage) noexcept
+{
+    job_ptr unfinished;
+    const outcome ending = run_task(type, storage, unfinished);
+    if (unfinished) {
+        queue_.count_early(self.reader, ending);
+        job::finish(std::move(unfinished));
+    } else {
+        self.reader.ended(ending);
+    }
+    clear_propagated_variables();
+    ++self.taken;
+
+    if (self.timer.count()) [[unlikely]]
+        between_batches(self);
+    else if (does_io_.load(std::memory_order_relaxed) && reactor_.stopped()) [[unlikely]]
+        poll(self);
+}
+
+// Runs the task in the calling thread's top frame.
+outcome core::run_task(const task_type& type, void* storage, job_ptr& unfinished) noexcept
+{
+    task_frame& frame = *this_thread.top;
+    frame.ending = outcome::completed;
+    if (has_task_hooks_) [[unlikely]]
+        call_hook(options_.before_task);
+
+    if (type.kind == task_kind::job) {
+        job_ptr taken(stored_job(storage), false);
+        const auto [ending, must_finish] = taken->run();
+        if (ending != outcome::completed)
+            frame.ending = ending;
+        if (ending == outcome::expired)
+            report_refusal(errc::expired);
+        if (must_finish)
+            unfinished = std::move(taken);
+    } else {
+        try {
+            type.run(storage);
+        } catch (...) {
+            report_task_failure(frame);
+        }
+    }
+
+    if (frame.escaped) [[unlikely]]
+        frame.forget_escape();
+    if (has_task_hooks_) [[unlikely]]
+        call_hook(options_.after_task, frame.ending);
+    return frame.ending;
+}
+
+// A dispatch on a worker. The handler is part of whatever the worker is running, in its context.
+void core::run_inline(const task_source& handler)
+{
+    worker& self = *this_thread.self;
+    if (self.in_reactor && !self.in_io_handler.load(std::memory_order_relaxed)) {
+        self.in_io_handler.store(true, std::memory_order_relaxed);
+        if (!io_noted_.load(std::memory_order_relaxed))
+            note_io();
+    }
+
+    alignas(task_alignment) std::byte storage[largest_inline_task];
+    handler.build(storage);
+    task_frame frame(self.is_guest ? nullptr : this);
+    try {
+        handler.type->run(storage);
+    } catch (...) {
+        report_task_failure(frame);
+    }
+    if (frame.ending == outcome::failed)
+        frame.outer->ending = outcome::failed;
+}
+
+void core::between_batches(worker& self) noexcept
+{
+    self.timer.record(run_times_);
+    const bool unattended = sleepers_.seems_unseated() || stalled_.load(std::memory_order_relaxed);
+    if ((unattended && self.timer.last_reading() >= self.next_poll) || reactor_.stopped())
+        poll(self);
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include "spin_habit.hpp"
+#include "task_queue.hpp"
+#include "timing.hpp"
+
+#include <spillway/context.hpp>
+#include <spillway/task.hpp>
+
+#include <boost/intrusive/list.hpp>
+#include <boost/thread/thread_only.hpp>
+
+#include <atomic>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace spillway::detail {
+
+using list_hook = boost::intrusive::list_member_hook<>;
+
+template <class T, list_hook T::* Hook>
+using intrusive_list = boost::intrusive::list<T, boost::intrusive::member_hook<T, list_hook, Hook>>;
+
+/// One thread of a pool.
+struct alignas(cache_line) worker
+{
+    explicit worker(core& owner) noexcept : owner(&owner) {}
+
+    core* const owner;
+
+    // Its own thread's alone.
+    task_queue::reader reader;
+    run_timer timer;
+    spin_habit habit;
+    std::size_t spare_work = 0;  // tracked work that has ended here and is not yet subtracted
+    std::uint64_t head_seen = 0; // the head's ticket when it last found no task
+    std::uint64_t taken = 0;     // tasks that it has run since
+    bool overtaken = false;      // others keep up with the queue, so it need not try
+    duration patience{};         // how long it lets a flood gather before it looks again
+    duration nap{};
+    bool has_slept = false;
+    std::uint64_t head_awaited = task_queue::no_alert;
+    unsigned fruitless_looks = 0;
+    time_point idle_since{};
+    time_point next_poll{};
+    bool in_reactor = false;
+    bool got_kick = false;
+    bool got_probe = false;
+    std::vector<std::pair<context_key, std::shared_ptr<void>>> locals;
+
+    // Written by its own thread, for the statistics and the load.
+    std::atomic<bool> in_io_handler{false};
+    std::atomic<std::uint64_t> io_completed{0};
+    std::atomic<std::uint64_t> io_failed{0};
+
+    // Set by whoever starts it, before `wakeup`.
+    boost::thread thread;
+    task first_task;
+    bool has_first_task = false;
+    bool attached = false;
+    bool is_guest = false; // not of the crew: it only completes an `async_drain`
+    std::uint64_t number = 0;
+
+    // Guarded by the door; but `searching` is changed by others only while the worker is parked.
+    list_hook crew_hook;
+    list_hook parked_hook;
+    bool parked = false;
+    bool searching = false;
+    event wakeup;
+};
+
+using worker_stack = intrusive_list<worker, &worker::parked_hook>;
+
+} // namespace spillway::detail

@@ -38,7 +38,10 @@ spillway_add_adapter(prometheus
     FIND prometheus-cpp CONFIG
     LINK prometheus-cpp::core
     PKG_CONFIG_LIBS -lprometheus-cpp-core)
-spillway_add_adapter(beast USES prometheus)
+spillway_add_adapter(beast USES prometheus
+    FIND Boost CONFIG COMPONENTS json
+    LINK Boost::json
+    PKG_CONFIG_LIBS -lboost_json)
 spillway_add_adapter(config
     FIND Boost CONFIG COMPONENTS program_options
     LINK Boost::program_options

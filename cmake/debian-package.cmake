@@ -11,6 +11,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libboost-thread${boost}-dev)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "libboost-log${boost}-dev, libboost-program-options${boost}-dev, prometheus-cpp-dev")
+    libboost-json${boost}-dev libboost-log${boost}-dev libboost-program-options${boost}-dev
+    prometheus-cpp-dev)
+list(JOIN CPACK_DEBIAN_PACKAGE_SUGGESTS ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 
 include(CPack)

@@ -65,7 +65,7 @@ void core::execute(std::size_t flags, const task_source& handler)
         return;
     }
     door_lock lock(door_);
-    if (queue_.tickets() < gate_) [[likely]]
+    if (passes_gate()) [[likely]]
         enqueue(lock, handler);
     else
         admit_slowly(lock,
@@ -75,7 +75,7 @@ void core::execute(std::size_t flags, const task_source& handler)
 error_code core::admit(const request& arrival)
 {
     door_lock lock(door_);
-    if (queue_.tickets() >= gate_)
+    if (!passes_gate())
         return admit_slowly(lock, arrival);
     enqueue(lock, arrival.source);
     return {};
@@ -87,20 +87,17 @@ load core::current_load() const noexcept
             threads_ - std::min(threads_, workers_in_handlers()), own_threads()};
 }
 
-// Lets through as many tickets as could neither start a thread, fill the pool nor set a new peak,
-// even if no task ended meanwhile.
+// Lets through what could neither start a thread, fill the pool nor set a new peak.
 void core::reopen_gate(const load& now) noexcept
 {
     if (closed_ || phase_ != phase::running || grows_for_any_task(limits_, now.threads))
         return;
-    const std::uint64_t places =
-        grows_before_queueing(limits_, now.threads)
-            ? 0
-            : std::min<std::uint64_t>(limits_.capacity, counters_.peak_queued);
+    const std::uint64_t places = grows_before_queueing(limits_, now.threads) ? 0 : limits_.capacity;
     // A worker may start on an I/O handler at any time, without telling the door.
     const std::uint64_t room =
         places + (does_io_.load(std::memory_order_relaxed) ? 0 : now.workers);
-    gate_ = room > now.tasks ? queue_.tickets() + room - now.tasks : 0;
+    headroom_ = static_cast<std::int64_t>(
+        std::min<std::uint64_t>(room, counters_.peak_queued + now.workers));
 }
 
 // Unlocks.
@@ -123,9 +120,9 @@ error_code core::admit_slowly(door_lock& lock, const request& arrival)
                 return *result;
             continue;
         }
-        reopen_gate(now);
         ++now.tasks;
         note_backlog(now);
+        reopen_gate(now);
         enqueue(lock, arrival.source);
         return {};
     }

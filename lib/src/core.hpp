@@ -116,6 +116,7 @@ public:
     bool join(time_point deadline);
     bool wait_idle(time_point deadline, bool and_permits);
     void stop() noexcept;
+    bool has_stopped() const noexcept;
     void cancel(drain_report& report);
     void restart();
     void finish_for_destructor() noexcept;
@@ -161,6 +162,13 @@ private:
         stopped,
     };
 
+    /// Which workers must turn from their work to the door, where they may have to leave.
+    enum class recall : unsigned char {
+        nobody,
+        own_threads,
+        everybody,
+    };
+
     using condition = bool (core::*)() const noexcept;
 
     /// A thread that waits until a condition on the pool holds.
@@ -176,6 +184,15 @@ private:
     // admission.cpp
     load current_load() const noexcept;
     void reopen_gate(const load& now) noexcept;
+    void shut_gate() noexcept { gate_ = headroom_ = 0; }
+    bool passes_gate() noexcept
+    {
+        // The other end's count is a cache miss, so it is read only when the old one is used up.
+        const auto ticket = static_cast<std::int64_t>(queue_.tickets());
+        if (ticket >= gate_)
+            gate_ = static_cast<std::int64_t>(queue_.done() - bypassed_) + headroom_;
+        return ticket < gate_;
+    }
     void note_backlog(load now) noexcept;
     error_code admit_slowly(door_lock& lock, const request& arrival);
     void enqueue(door_lock& lock, const task_source& source, waiter* producer = nullptr);
@@ -215,7 +232,12 @@ private:
     void roll_back_start(door_lock& lock, worker* added, const std::exception_ptr& why) noexcept;
     void join_crew(worker& added) noexcept;
     void stand_down(worker& leaving) noexcept;
-    void update_attention() noexcept;
+    void update_recall() noexcept;
+    bool is_called_away(const worker& self) const noexcept
+    {
+        const recall who = recall_.load(std::memory_order_relaxed);
+        return who != recall::nobody && (who == recall::everybody || !self.attached);
+    }
     void top_up(door_lock& lock, std::size_t wanted_threads = 0) noexcept;
     void live(worker& self) noexcept;
     void prepare_thread(worker& self) noexcept;
@@ -260,6 +282,8 @@ private:
     void sit(door_lock& lock, worker& self) noexcept;
     void poll(worker& self) noexcept;
     void take_signals(bool& kick, bool& probe) noexcept;
+    void await_run_through_base() noexcept;
+    void run_through_base() noexcept;
     void note_io() noexcept;
     void mark_io(time_point time) noexcept;
     bool has_pending_io() noexcept;
@@ -268,6 +292,7 @@ private:
     void watch() noexcept;
     void schedule_watch(time_point time) noexcept;
     void watch_soon() noexcept;
+    void review_seats(time_point time) noexcept;
     void send_probe(time_point time) noexcept;
     void relieve_reactor(door_lock& lock, time_point time) noexcept;
 
@@ -282,7 +307,7 @@ private:
     bool is_idle_or_stopped() const noexcept;
     bool is_drained_or_stopped() const noexcept;
     bool has_terminated() const noexcept;
-    bool has_stopped() const noexcept;
+
     bool is_released() const noexcept;
     bool await(door_lock& lock, condition wanted, time_point deadline) noexcept;
     void reopen();
@@ -322,19 +347,23 @@ private:
         --callers_;
     }
 
-    // What a producer touches. A ticket below the gate needs no other check; 0 shuts it.
+    // What a producer touches. A ticket below the gate needs no other check: fewer than `headroom_`
+    // tasks can be unfinished.
     alignas(2 * cache_line) mutable spin_lock door_;
     bool stamps_every_task_;
-    std::uint64_t gate_ = 0;
+    std::int64_t gate_ = 0;
+    std::int64_t headroom_ = 0;
+    std::uint64_t bypassed_ = 0; // tasks given straight to a new thread
     wait_sampler sampler_;
     task_queue queue_;
     sleepers sleepers_;
 
     // What every worker reads for every task, and almost nobody writes.
-    alignas(2 * cache_line) atomic<bool> attention_{false}; // it may have to leave
+    alignas(2 * cache_line) atomic<recall> recall_{recall::nobody};
     std::atomic<bool> does_io_;
     std::atomic<bool> io_noted_{false};
-    std::atomic<bool> stalled_{false}; // the probe is late, so the seated workers are not idle
+    std::atomic<bool> stalled_{false};      // the probe is late, so the seated workers are not idle
+    std::atomic<bool> short_handed_{false}; // it has lately been so
     std::atomic<bool> threadless_{true};
     const bool has_task_hooks_;
     std::atomic<pool*> owner_;
@@ -350,11 +379,11 @@ private:
     bool closed_ = false;
     bool holds_reactor_ = true;
     limits limits_;
-    std::uint64_t bypassed_ = 0;   // tasks given straight to a new thread
-    std::uint64_t not_queued_ = 0; // tasks that neither entered the queue nor bypassed it
-    std::size_t callers_ = 0;      // other threads that run the pool's tasks or hooks
-    outcome_counts ended_;         // apart from what the queue counts
-    pool_stats counters_;          // the peaks and the event counts
+    std::uint64_t not_queued_ = 0;    // tasks that neither entered the queue nor bypassed it
+    std::size_t running_outside_ = 0; // tasks that run on a caller
+    std::size_t callers_ = 0;         // other threads that run the pool's tasks or hooks
+    outcome_counts ended_;            // apart from what the queue counts
+    pool_stats counters_;             // the peaks and the event counts
 
     std::size_t threads_ = 0; // including those starting or attached, but not those leaving
     std::size_t attached_ = 0;
@@ -362,6 +391,7 @@ private:
     boost::thread departed_;                          // each thread that leaves joins the last
     bool start_is_failing_ = false;
     bool terminated_ = false;
+    bool interrupting_ = false;
     bool reported_could_not_refuse_ = false;
     std::size_t aborted_at_stop_ = 0;
     std::uint64_t last_thread_number_ = 0;

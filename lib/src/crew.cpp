@@ -18,6 +18,7 @@ void core::join_crew(worker& added) noexcept
     attached_ += added.attached ? 1 : 0;
     threadless_.store(false, std::memory_order_relaxed);
     added.idle_since = now();
+    shut_gate();
 }
 
 // The counterpart of `join_crew`, but the worker stays in `crew_` until it has tidied up.
@@ -26,14 +27,16 @@ void core::stand_down(worker& leaving) noexcept
     --threads_;
     attached_ -= leaving.attached ? 1 : 0;
     threadless_.store(threads_ == 0, std::memory_order_relaxed);
-    gate_ = 0;
-    update_attention();
+    shut_gate();
+    update_recall();
 }
 
-void core::update_attention() noexcept
+void core::update_recall() noexcept
 {
-    attention_.store(phase_ == phase::stopped || own_threads() > limits_.max_threads,
-                     std::memory_order_relaxed);
+    const recall surplus =
+        own_threads() > limits_.max_threads ? recall::own_threads : recall::nobody;
+    recall_.store(phase_ == phase::stopped ? recall::everybody : surplus,
+                  std::memory_order_relaxed);
 }
 
 // Reserves the thread's place, starts it, and rolls back if that fails. The first task is left with
@@ -77,6 +80,8 @@ bool core::start_thread(door_lock& lock, const task_source* first_task)
 
     worker& started = *added.release();
     started.thread = std::move(thread);
+    if (interrupting_)
+        started.thread.interrupt();
     start_is_failing_ = false;
     ++counters_.threads_started;
     counters_.peak_threads = std::max(counters_.peak_threads, threads_);
@@ -184,7 +189,7 @@ void core::live(worker& self) noexcept
     if (!self.attached)
         prepare_thread(self);
     call_hook(options_.on_thread_start);
-    work(self);
+    with_recycled_memory([&] { work(self); });
     leave(self);
 }
 

@@ -9,37 +9,16 @@
 namespace spillway::detail {
 namespace {
 
-using namespace std::chrono_literals;
-
-// Below this, a second worker adds more contention than it takes work.
-constexpr duration tiny_task = 200ns;
-
-// The longest that a task can wait for an idle worker, right after a run of tiny tasks, is a nap.
-constexpr duration shortest_nap = 100us;
-constexpr duration longest_nap = 400us;
-
-// A worker right behind a flooding producer makes it fetch the same cache line for every task.
-constexpr duration least_patience = 80ns;
-constexpr duration most_patience = 2560ns;
-
 // How long the last worker stays, at least, each time that it finds I/O pending.
-constexpr duration io_stay = 100ms;
+constexpr duration io_stay = std::chrono::milliseconds(100);
 
 } // namespace
 
 task_queue::entry core::spin(worker& self) noexcept
 {
-    const std::uint64_t head = queue_.head_ticket();
-    const std::uint64_t taken = std::exchange(self.taken, 0);
-    const std::uint64_t gone = head - std::exchange(self.head_seen, head);
-    self.overtaken = gone >= taken + 2 && (taken == 0 || self.timer.typical_task() < tiny_task);
-    if (taken > 0) {
+    if (self.pace.ran_dry(queue_.head_ticket(), self.timer.typical_task()))
         self.idle_since = self.timer.last_reading();
-        const bool is_flood = taken >= 2 && least_patience * taken >= self.patience;
-        self.patience = is_flood ? std::clamp(2 * self.patience, least_patience, most_patience)
-                                 : self.patience / 2;
-    }
-    if (self.overtaken || !self.habit.wants_to_spin())
+    if (self.pace.is_overtaken() || !self.habit.wants_to_spin())
         return {};
 
     task_queue::entry found;
@@ -50,10 +29,9 @@ task_queue::entry core::spin(worker& self) noexcept
         }
         self.habit.spin(
             [&] {
-                return attention_.load(std::memory_order_relaxed) ||
-                       static_cast<bool>(found = queue_.pop(self.reader));
+                return is_called_away(self) || static_cast<bool>(found = queue_.pop(self.reader));
             },
-            self.patience);
+            self.pace.patience());
     }
     spinners_.fetch_sub(1, std::memory_order_relaxed);
     return found;
@@ -68,8 +46,8 @@ core::wake_order core::successor() noexcept
 
 void core::end_search(worker& self) noexcept
 {
-    if (std::exchange(self.has_slept, false)) // what others took meanwhile says nothing of now
-        self.head_seen = queue_.head_ticket() - 1;
+    if (std::exchange(self.has_slept, false))
+        self.pace.resumed(queue_.head_ticket() - 1);
     door_lock lock(door_);
     sleepers_.stop_searching(self);
     const wake_order order = prepare(successor());
@@ -99,8 +77,9 @@ bool core::rest(worker& self) noexcept
         }
 
         const bool serves_io = does_io_.load(std::memory_order_relaxed) && sleepers_.seated() == 0;
-        const bool watches = self.overtaken && others_awake && !sleepers_.watcher() && !serves_io;
-        if (!queue_.empty() && !watches && !(self.overtaken && sleepers_.covered())) {
+        const bool watches =
+            self.pace.is_overtaken() && others_awake && !sleepers_.watcher() && !serves_io;
+        if (!queue_.empty() && !watches && !(self.pace.is_surplus() && sleepers_.covered())) {
             sleepers_.start_searching(self);
             lock.unlock();
             // The same head twice: the task's producer has not published it, and may need our CPU.
@@ -159,8 +138,7 @@ bool core::park(door_lock& lock, worker& self, bool as_watcher) noexcept
 {
     const time_point start = as_watcher ? now() : time_point();
     const std::uint64_t head = queue_.head_ticket();
-    self.nap = as_watcher ? std::clamp(2 * self.nap, shortest_nap, longest_nap) : duration();
-    const time_point deadline = as_watcher ? start + self.nap : retirement_time(self);
+    const time_point deadline = as_watcher ? start + self.pace.next_nap() : retirement_time(self);
     sleepers_.park(self, as_watcher);
     lock.unlock();
     if (self.wakeup.wait_until(deadline))
@@ -172,14 +150,13 @@ bool core::park(door_lock& lock, worker& self, bool as_watcher) noexcept
         self.wakeup.wait_until(never);
         return true;
     }
-    const bool was_watcher = sleepers_.watcher() == &self;
+    if (sleepers_.watcher() == &self) {
+        const time_point time = now();
+        self.pace.review(time, time - start, queue_.head_ticket() - head, queue_.empty());
+    } else {
+        self.pace.stop_watching();
+    }
     sleepers_.unpark(self);
-    const std::uint64_t progress = queue_.head_ticket() - head;
-    const auto needed =
-        static_cast<std::uint64_t>(queue_.empty() ? 2 : (now() - start) / tiny_task);
-    self.overtaken = was_watcher && progress >= std::max<std::uint64_t>(needed, 2);
-    if (!self.overtaken)
-        self.nap = {};
     return false;
 }
 

@@ -32,11 +32,10 @@ std::size_t core::workers_in_handlers() const noexcept
     if (!does_io_.load(std::memory_order_relaxed))
         return 0;
     // Handlers that come through `io_context&` show only by making the probe late.
-    const auto seen = std::ranges::count_if(crew_, [](const worker& member) {
-        return member.in_io_handler.load(std::memory_order_relaxed);
-    });
-    return std::max(static_cast<std::size_t>(seen),
-                    stalled_.load(std::memory_order_relaxed) ? sleepers_.seated() : 0);
+    const bool stalled = stalled_.load(std::memory_order_relaxed);
+    return static_cast<std::size_t>(std::ranges::count_if(crew_, [stalled](const worker& member) {
+        return (stalled ? member.in_reactor : member.in_io_handler).load(std::memory_order_relaxed);
+    }));
 }
 
 // Waits until `deadline`, or polls if there is none. Returns whether a handler of the user's ran.
@@ -45,13 +44,13 @@ bool core::run_io_handler(worker& self, std::optional<time_point> deadline) noex
     task_frame& frame = *this_thread.top;
     frame.ending = outcome::completed;
     bool ran = true;
-    self.in_reactor = true;
+    self.in_reactor.store(true, std::memory_order_relaxed);
     try {
         ran = deadline ? reactor_.run_one(*deadline) : reactor_.poll_one();
     } catch (...) {
         report_task_failure(frame);
     }
-    self.in_reactor = false;
+    self.in_reactor.store(false, std::memory_order_relaxed);
     if (!ran || self.got_kick || self.got_probe)
         return false;
 
@@ -68,16 +67,19 @@ bool core::run_io_handler(worker& self, std::optional<time_point> deadline) noex
 
 void core::sit(door_lock& lock, worker& self) noexcept
 {
+    // Until the pool has done I/O, only a probe that a seated worker fails to take says anything.
+    if (probe_is_pending_ && sleepers_.seated() == 0 && !does_io_.load(std::memory_order_relaxed))
+        probe_sent_ = now();
     sleepers_.sit();
     if (probe_is_late_)
         recruited_seats_ = std::max(recruited_seats_, sleepers_.seated());
     time_point deadline = retirement_time(self);
     const duration keep_alive = options_.keep_alive;
-    self.head_seen = queue_.head_ticket();
+    self.pace.resumed(queue_.head_ticket());
     lock.unlock();
 
     bool served = false;
-    while (!attention_.load(std::memory_order_relaxed) && run_io_handler(self, deadline)) {
+    while (!is_called_away(self) && run_io_handler(self, deadline)) {
         served = true;
         if (deadline != never)
             deadline = later(now(), keep_alive);
@@ -88,7 +90,8 @@ void core::sit(door_lock& lock, worker& self) noexcept
 
     lock.lock();
     sleepers_.stand();
-    self.overtaken = self.got_kick && queue_.empty() && queue_.head_ticket() >= self.head_seen + 2;
+    if (self.got_kick && queue_.empty()) // woken for nothing
+        self.pace.ran_dry(queue_.head_ticket(), {});
     take_signals(self.got_kick, self.got_probe);
     if (!was_signalled)
         halt_if_reactor_stopped(lock);
@@ -115,7 +118,7 @@ void core::on_signal(reactor::signal which) noexcept
     bool kick = which == reactor::signal::kick;
     bool probe = !kick;
     worker* const self = this_thread.self;
-    if (is_own_worker() && self->in_reactor &&
+    if (is_own_worker() && self->in_reactor.load(std::memory_order_relaxed) &&
         !self->in_io_handler.load(std::memory_order_relaxed)) {
         (kick ? self->got_kick : self->got_probe) = true;
         return;
@@ -125,6 +128,25 @@ void core::on_signal(reactor::signal which) noexcept
     take_signals(kick, probe);
     wake(lock, successor());
     settle(lock);
+    lock.unlock();
+    if (starts_held_ && !task_frame::on_stack(*this))
+        run_through_base();
+}
+
+// `run()` through an `io_context&` calls nothing of ours, so a probe lies in wait for it.
+void core::await_run_through_base() noexcept
+{
+    if (starts_held_ && !std::exchange(probe_is_pending_, true))
+        reactor_.post(reactor::signal::probe);
+}
+
+// Does what `pool::run()` does, from inside a handler, which must not count as work meanwhile.
+void core::run_through_base() noexcept
+{
+    call_hook(std::function([this] { release_hold(); }));
+    reactor_.release();
+    call_hook(std::function([this] { join(never); }));
+    reactor_.retain();
 }
 
 void core::take_signals(bool& kick, bool& probe) noexcept
@@ -132,7 +154,7 @@ void core::take_signals(bool& kick, bool& probe) noexcept
     if (std::exchange(kick, false))
         sleepers_.kick_arrived();
     if (std::exchange(probe, false)) {
-        lag_ = now() - probe_sent_;
+        lag_ = phase_ == phase::running ? now() - probe_sent_ : duration();
         probe_is_pending_ = probe_is_late_ = false;
         stalled_.store(false, std::memory_order_relaxed);
     }
@@ -151,7 +173,7 @@ void core::mark_io(time_point time) noexcept
 {
     does_io_.store(true, std::memory_order_relaxed);
     io_noted_.store(true, std::memory_order_relaxed);
-    gate_ = 0;
+    shut_gate();
     last_io_ = time;
     schedule_watch(time);
 }

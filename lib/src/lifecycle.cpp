@@ -15,6 +15,8 @@
 
 namespace spillway::detail {
 
+constexpr std::chrono::milliseconds leaving_time(100);
+
 core::core(pool& owner, boost::asio::io_context& io, options resolved, bool is_held)
     : stamps_every_task_(resolved.max_queue_time != duration::max()),
       does_io_(is_held),
@@ -31,6 +33,7 @@ core::core(pool& owner, boost::asio::io_context& io, options resolved, bool is_h
         timekeeper_, [](void* self) noexcept { static_cast<core*>(self)->watch(); }, this);
     apply_limits();
     reactor_.retain();
+    await_run_through_base();
 }
 
 std::size_t core::most_spinners()
@@ -80,7 +83,7 @@ bool core::has_terminated() const noexcept
 bool core::has_stopped() const noexcept
 {
     const door_lock lock(door_);
-    return phase_ == phase::stopped;
+    return reactor_.stopped(); // under the door, which hides the instant of `has_other_work`
 }
 
 void core::require_outside(const char* call) const
@@ -123,6 +126,7 @@ void core::release_hold()
     if (phase_ != phase::held)
         return;
     phase_ = phase::running;
+    probe_sent_ = now();
     watch_soon();
     halt_if_reactor_stopped(lock);
     if (starts_held_ || options_.prestart)
@@ -141,7 +145,7 @@ void core::close() noexcept
 void core::close(door_lock& lock) noexcept
 {
     closed_ = true;
-    gate_ = 0;
+    shut_gate();
     ++callers_;
     const task_frame frame(this);
     refuse_waiters(lock);
@@ -164,7 +168,14 @@ bool core::join(time_point deadline)
         observers_.erase(observers_.iterator_to(self));
     }
     halt_if_reactor_stopped(lock);
-    const bool joined = await(lock, &core::has_terminated, deadline);
+    bool joined = await(lock, &core::has_terminated, deadline);
+    // The limit is on the work. If that is done, the workers need only a moment to leave.
+    if (!joined && is_idle() && tracked_.load(std::memory_order_acquire) == 0 &&
+        workers_in_handlers() == 0) {
+        const bool is_ending =
+            phase_ == phase::stopped || probe_is_pending_ || sleepers_.kick_pending();
+        joined = is_ending && await(lock, &core::has_terminated, now() + leaving_time);
+    }
     if (--joiners_ == 0)
         keep_reactor_running();
     lock.unlock();
@@ -198,9 +209,10 @@ void core::halt(door_lock& lock) noexcept
         return;
     phase_ = phase::stopped;
     closed_ = true;
-    gate_ = 0;
-    update_attention();
+    shut_gate();
+    update_recall();
     reactor_.stop();
+    await_run_through_base();
 
     ++callers_; // nobody may join, restart or destroy the pool until we are done
     {
@@ -223,7 +235,8 @@ void core::terminate_if_last(door_lock& lock) noexcept
 void core::ask_tasks_to_stop() noexcept
 {
     door_lock lock(door_);
-    if (options_.interrupt_on_cancel) {
+    interrupting_ = options_.interrupt_on_cancel;
+    if (interrupting_) {
         for (worker& member : crew_)
             member.thread.interrupt();
     }
@@ -234,7 +247,8 @@ void core::ask_tasks_to_stop() noexcept
 void core::cancel(drain_report& report)
 {
     stop();
-    report.still_running = stats().active;
+    const pool_stats stopped = stats();
+    report.still_running = stopped.active + stopped.running_on_callers;
     ask_tasks_to_stop();
 
     for (unsigned round = 0;;) {
@@ -305,10 +319,9 @@ void core::reopen()
     cancelling_.swap(cancelling);
     closing_.swap(closing);
     phase_ = phase::held;
-    closed_ = terminated_ = false;
+    closed_ = terminated_ = interrupting_ = false;
     watch_interval_ = {};
-    probe_sent_ = now();
-    update_attention();
+    update_recall();
     if (!std::exchange(holds_reactor_, true))
         reactor_.retain();
 }

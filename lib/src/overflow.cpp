@@ -77,6 +77,7 @@ void core::run_outside_queue(door_lock& lock, const task_source& source)
     outcome ending = outcome::rejected;
     std::exception_ptr not_built;
     ++callers_;
+    ++running_outside_;
     lock.unlock();
     try {
         const task_frame frame(this);
@@ -93,6 +94,7 @@ void core::run_outside_queue(door_lock& lock, const task_source& source)
     lock.lock();
     ++ended_[ending];
     --callers_;
+    --running_outside_;
     settle(lock);
     lock.unlock();
     if (not_built)

@@ -10,9 +10,8 @@
 #include <spillway/pool.hpp>
 
 namespace spillway {
-namespace {
 
-options drop_in(std::size_t threads)
+options pool::drop_in(std::size_t threads)
 {
     return {.core_threads = threads,
             .max_threads = threads,
@@ -21,13 +20,9 @@ options drop_in(std::size_t threads)
             .shutdown_grace = {}};
 }
 
-} // namespace
-
 pool::pool(options settings) : pool(std::move(settings), false, 1) {}
 pool::pool(options settings, held_t) : pool(std::move(settings), true, 1) {}
 pool::pool() : pool(2 * available_cpus()) {}
-pool::pool(std::size_t threads) : pool(drop_in(threads), false, 0) {}
-pool::pool(std::size_t threads, held_t) : pool(drop_in(threads), true, 1) {}
 
 pool::pool(options settings, bool is_held, std::size_t fewest_threads)
     : core_(new detail::core(*this, *this, detail::resolve(std::move(settings), fewest_threads),
@@ -135,6 +130,11 @@ drain_report pool::drain_until(detail::time_point deadline)
 {
     core_->require_outside("drain()");
     return detail::drain(*core_, deadline, false);
+}
+
+bool pool::stopped() const noexcept
+{
+    return core_->has_stopped();
 }
 
 void pool::restart()

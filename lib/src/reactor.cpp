@@ -62,6 +62,22 @@ bool reactor::poll_one()
     return io_->poll_one() != 0;
 }
 
+void with_recycled_memory(const std::function<void()>& function) noexcept
+{
+    bool called = false;
+    try {
+        boost::asio::io_context private_context(1);
+        boost::asio::post(private_context, [&] {
+            called = true;
+            function();
+        });
+        private_context.run_one();
+    } catch (const std::bad_alloc&) {
+        if (!called)
+            function();
+    }
+}
+
 void reactor::retain() noexcept
 {
     io_->get_executor().on_work_started();

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 
 namespace boost::asio {
 class io_context;
@@ -57,5 +58,9 @@ private:
     core* owner_;
     std::array<signal_memory, 2> memory_;
 };
+
+/// Calls `function` inside a handler of a private `io_context`: only there does Asio recycle the
+/// memory of handlers and coroutine frames.
+void with_recycled_memory(const std::function<void()>& function) noexcept;
 
 } // namespace spillway::detail

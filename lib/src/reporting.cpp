@@ -69,8 +69,7 @@ void core::report_in(const context& values, const std::exception_ptr& error) con
 {
     std::optional<context_scope> scope;
     try {
-        if (!values.empty())
-            scope.emplace(values);
+        scope.emplace(values);
     } catch (...) {
         report(std::current_exception());
     }
@@ -82,9 +81,13 @@ void core::report_task_failure(task_frame& frame) const noexcept
 {
     frame.ending = outcome::failed;
     const std::exception_ptr error = std::current_exception();
-    const context values = frame.escaped == error ? frame.escaped_from : context();
+    const bool has_context = frame.escaped == error;
+    const context values = std::move(frame.escaped_from);
     frame.forget_escape();
-    report_in(values, error);
+    if (has_context)
+        report_in(values, error);
+    else
+        report(error);
 }
 
 void core::report_refusal(error_code reason) const noexcept

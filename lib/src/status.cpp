@@ -37,6 +37,7 @@ pool_stats core::stats() const
         admitted.workers = std::min(admitted.workers, seen_running);
     s.queued = admitted.backlog();
     s.active = admitted.tasks - s.queued + in_handlers;
+    s.running_on_callers = running_outside_;
     s.submitted = entered + not_queued_ + s.io_handlers;
     s.threads = threads_;
     s.core_threads = limits_.core_threads;
@@ -47,7 +48,8 @@ pool_stats core::stats() const
     s.closed = closed_;
     s.stopped = phase_ == phase::stopped;
     s.event_loop_lag = lag_;
-    const time_point probe_sent = probe_is_pending_ && !s.stopped ? probe_sent_ : never;
+    const time_point probe_sent =
+        probe_is_pending_ && phase_ == phase::running ? probe_sent_ : never;
     const bool does_io = does_io_.load(std::memory_order_relaxed);
     lock.unlock();
 
@@ -90,8 +92,8 @@ void core::apply_limits() noexcept
     limits_ = {options_.core_threads.value_or(0), options_.max_threads.value_or(0),
                options_.queue.capacity().value_or(limits::unbounded),
                options_.growth == growth_order::threads_first, options_.core_threads_retire};
-    gate_ = 0;
-    update_attention();
+    shut_gate();
+    update_recall();
 }
 
 void core::reconfigure(const reconfiguration& change)

@@ -34,6 +34,8 @@ void task_queue::add_segment()
         added = new segment;
         lock.lock();
     }
+    for (std::size_t ahead = 0; ahead < prefetch_distance; ahead += cache_line)
+        prefetch_for_writing(added->bytes + ahead);
     segment& full = *tail_.holder;
     ::new (added->bytes) record;
     added->first_ticket = tail_.ticket;

@@ -132,6 +132,8 @@ public:
             ::new (added->end() - task_alignment) time_point(sample.queued_at);
         // A consumer gets this far only through `added`, so it never sees an old segment's bytes.
         tail_.next = ::new (added->end()) record;
+        if (tail_.bytes_left() > prefetch_distance)
+            prefetch_for_writing(added->end() + prefetch_distance);
         return {tail_.holder, added, tail_.ticket++};
     }
 
@@ -221,6 +223,17 @@ private:
 
     static constexpr task_type end_of_segment{};
     static constexpr std::size_t most_spare_segments = 512;
+
+    // A recycled segment is in a worker's cache, and the door's exchange waits for every store.
+    static constexpr std::size_t prefetch_distance = 8 * cache_line;
+    static void prefetch_for_writing(const std::byte* address) noexcept
+    {
+#ifdef __x86_64__
+        asm("prefetchw %0" : : "m"(*address)); // the builtin needs a -march to become this
+#else
+        __builtin_prefetch(address, 1);
+#endif
+    }
 
     void count(reader& consumer) noexcept
     {

@@ -75,7 +75,7 @@ void core::settle(door_lock& lock) noexcept
     if (joiners_ > 0 && holds_reactor_ && phase_ == phase::running && !probe_is_pending_ &&
         !sleepers_.kick_pending() && tracked_.load(std::memory_order_acquire) == 0 && is_idle()) {
         holds_reactor_ = false;
-        gate_ = 0;
+        shut_gate();
         reactor_.release();
         halt_if_reactor_stopped(lock);
     }

@@ -55,8 +55,7 @@ void core::watch() noexcept
     const time_point time = now();
     watch_interval_ = std::min<duration>(2 * watch_interval_, quiet_interval);
     io_noted_.store(false, std::memory_order_relaxed);
-    if (time - last_stall_ >= std::min<duration>(memory, options_.keep_alive + late))
-        recruited_seats_ = 0;
+    review_seats(time);
 
     const bool io_has_no_thread = threads_ == 0 && has_pending_io();
     if (io_has_no_thread)
@@ -68,6 +67,24 @@ void core::watch() noexcept
 
     top_up(lock, io_has_no_thread ? 1 : 0);
     schedule_watch(time);
+}
+
+// Gives up the seats that a stall has added, once no worker is known to be stuck any more.
+void core::review_seats(time_point time) noexcept
+{
+    if (!short_handed_.load(std::memory_order_relaxed))
+        return;
+    for (worker& member : crew_) {
+        const std::uint64_t completed = member.io_completed.load(std::memory_order_relaxed);
+        if (std::exchange(member.io_completed_at_review, completed) == completed &&
+            member.in_io_handler.load(std::memory_order_relaxed))
+            last_stall_ = time;
+    }
+    if (!probe_is_late_ &&
+        time - last_stall_ >= std::min<duration>(memory, options_.keep_alive) + late) {
+        recruited_seats_ = 0;
+        short_handed_.store(false, std::memory_order_relaxed);
+    }
 }
 
 void core::send_probe(time_point time) noexcept
@@ -100,6 +117,7 @@ void core::relieve_reactor(door_lock& lock, time_point time) noexcept
     const bool is_sure = does_io_.load(std::memory_order_relaxed);
     probe_is_late_ = true;
     last_stall_ = time;
+    short_handed_.store(true, std::memory_order_relaxed);
     stalled_.store(is_sure, std::memory_order_relaxed);
 
     if (sleepers_.parked() > 0)

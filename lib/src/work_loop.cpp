@@ -16,19 +16,21 @@ void core::work(worker& self) noexcept
         poll(self); // that is what it was started for
 
     for (;;) {
-        const bool may_work = !attention_.load(std::memory_order_relaxed);
-        task_queue::entry next = may_work ? queue_.pop(self.reader) : task_queue::entry{};
-        if (!next) [[unlikely]] {
-            self.timer.pause(run_times_);
-            if (may_work)
+        task_queue::entry next;
+        if (!is_called_away(self) && !std::exchange(self.steps_aside, false)) [[likely]] {
+            next = queue_.pop(self.reader);
+            if (!next) [[unlikely]] {
+                self.timer.pause(run_times_);
                 next = spin(self);
-            if (!next) {
-                if (!rest(self))
-                    return;
-                continue;
             }
         }
-        run_entry(self, next);
+        if (next) [[likely]] {
+            run_entry(self, next);
+        } else {
+            self.timer.pause(run_times_);
+            if (!rest(self))
+                return;
+        }
     }
 }
 
@@ -44,7 +46,7 @@ void core::run_first_task(worker& self) noexcept
     }
 }
 
-void core::run_entry(worker& self, const task_queue::entry& next) noexcept
+BOOST_FORCEINLINE void core::run_entry(worker& self, const task_queue::entry& next) noexcept
 {
     if (self.searching) [[unlikely]]
         end_search(self);
@@ -67,7 +69,8 @@ void core::run_entry(worker& self, const task_queue::entry& next) noexcept
     run_on_worker(self, *next.type, found.storage());
 }
 
-void core::run_on_worker(worker& self, const task_type& type, void* storage) noexcept
+BOOST_FORCEINLINE void core::run_on_worker(worker& self, const task_type& type,
+                                           void* storage) noexcept
 {
     job_ptr unfinished;
     const outcome ending = run_task(type, storage, unfinished);
@@ -78,7 +81,7 @@ void core::run_on_worker(worker& self, const task_type& type, void* storage) noe
         self.reader.ended(ending);
     }
     clear_propagated_variables();
-    ++self.taken;
+    self.pace.took_task();
 
     if (self.timer.count()) [[unlikely]]
         between_batches(self);
@@ -122,7 +125,8 @@ outcome core::run_task(const task_type& type, void* storage, job_ptr& unfinished
 void core::run_inline(const task_source& handler)
 {
     worker& self = *this_thread.self;
-    if (self.in_reactor && !self.in_io_handler.load(std::memory_order_relaxed)) {
+    if (self.in_reactor.load(std::memory_order_relaxed) &&
+        !self.in_io_handler.load(std::memory_order_relaxed)) {
         self.in_io_handler.store(true, std::memory_order_relaxed);
         if (!io_noted_.load(std::memory_order_relaxed))
             note_io();
@@ -143,7 +147,10 @@ void core::run_inline(const task_source& handler)
 void core::between_batches(worker& self) noexcept
 {
     self.timer.record(run_times_);
-    const bool unattended = sleepers_.seems_unseated() || stalled_.load(std::memory_order_relaxed);
+    self.steps_aside =
+        self.pace.tries_stepping_aside(self.timer.last_reading(), queue_.head_ticket());
+    const bool unattended =
+        sleepers_.seems_unseated() || short_handed_.load(std::memory_order_relaxed);
     if ((unattended && self.timer.last_reading() >= self.next_poll) || reactor_.stopped())
         poll(self);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "pacing.hpp"
 #include "spin_habit.hpp"
 #include "task_queue.hpp"
 #include "timing.hpp"
@@ -34,24 +35,22 @@ struct alignas(cache_line) worker
     task_queue::reader reader;
     run_timer timer;
     spin_habit habit;
-    std::size_t spare_work = 0;  // tracked work that has ended here and is not yet subtracted
-    std::uint64_t head_seen = 0; // the head's ticket when it last found no task
-    std::uint64_t taken = 0;     // tasks that it has run since
-    bool overtaken = false;      // others keep up with the queue, so it need not try
-    duration patience{};         // how long it lets a flood gather before it looks again
-    duration nap{};
+    std::size_t spare_work = 0; // tracked work that has ended here and is not yet subtracted
+    pacing pace;
     bool has_slept = false;
+    bool steps_aside = false;
     std::uint64_t head_awaited = task_queue::no_alert;
     unsigned fruitless_looks = 0;
     time_point idle_since{};
     time_point next_poll{};
-    bool in_reactor = false;
+
     bool got_kick = false;
     bool got_probe = false;
     std::vector<std::pair<context_key, std::shared_ptr<void>>> locals;
 
     // Written by its own thread, for the statistics and the load.
-    std::atomic<bool> in_io_handler{false};
+    std::atomic<bool> in_reactor{false};
+    std::atomic<bool> in_io_handler{false}; // one that came through the pool's executor
     std::atomic<std::uint64_t> io_completed{0};
     std::atomic<std::uint64_t> io_failed{0};
 
@@ -66,6 +65,7 @@ struct alignas(cache_line) worker
     // Guarded by the door; but `searching` is changed by others only while the worker is parked.
     list_hook crew_hook;
     list_hook parked_hook;
+    std::uint64_t io_completed_at_review = 0;
     bool parked = false;
     bool searching = false;
     event wakeup;

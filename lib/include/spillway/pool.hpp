@@ -47,10 +47,16 @@ public:
     /// In place of `asio::thread_pool`: fixed in size and unbounded. As there, the default size is
     /// twice the number of CPUs, and a pool of no threads is for `attach()`.
     pool();
-    explicit pool(std::size_t threads);
+    template <std::integral Count>
+    explicit pool(Count threads) : pool(drop_in(static_cast<std::size_t>(threads)), false, 0)
+    {
+    }
 
     /// In place of an `io_context` and that many threads: runs nothing until `run()`.
-    pool(std::size_t threads, held_t);
+    template <std::integral Count>
+    pool(Count threads, held_t) : pool(drop_in(static_cast<std::size_t>(threads)), true, 1)
+    {
+    }
 
     /// Lets queued tasks run for up to `options::shutdown_grace`, but does not wait for sockets or
     /// timers. Then as `cancel()`; joins the workers, and reports the tasks that it destroys.
@@ -216,6 +222,9 @@ public:
     template <class Token = default_token>
     auto async_drain(duration grace, Token&& token = {});
 
+    /// Whether the pool has been stopped, or has run out of work while joined.
+    bool stopped() const noexcept;
+
     /// Reopens a stopped pool, after its workers have left. A held pool is held again.
     void restart();
 
@@ -250,6 +259,8 @@ private:
     friend detail::core;
 
     pool(options settings, bool is_held, std::size_t fewest_threads);
+
+    static options drop_in(std::size_t threads);
 
     bool try_post_source(const detail::task_source& source);
     bool join_until(detail::time_point deadline);

@@ -35,8 +35,9 @@ struct SPILLWAY_DECL histogram
     duration quantile(double q) const noexcept;
 };
 
-/// A snapshot of a pool. At rest, `submitted` is the sum of `active`, `queued`, `waiting` and the
-/// eight counters from `completed` to `abandoned`.
+/// A snapshot of a pool. Unless an I/O handler is running, `submitted` is the sum of `active`,
+/// `running_on_callers`, `queued`, `waiting` and the eight counters from `completed` to
+/// `abandoned`.
 struct pool_stats
 {
     std::size_t threads = 0;
@@ -53,6 +54,8 @@ struct pool_stats
     std::size_t blocked = 0; ///< Active workers that wait for a future or for room in a pool.
     std::size_t queued = 0;  ///< Admitted tasks for which there is no worker yet.
     std::size_t peak_queued = 0;
+    std::size_t running_on_callers =
+        0;                      ///< Tasks that run on their caller, or inside `future::get`.
     std::size_t over_bound = 0; ///< The part of `queued` that is above the capacity.
     std::size_t waiting = 0;    ///< Threads and coroutines that wait for room.
     std::size_t permits_held = 0;

@@ -6,6 +6,8 @@
 #include <spillway/context_slot.hpp>
 #include <spillway/cpu_count.hpp>
 #include <spillway/future.hpp>
+#include <spillway/graceful_stop.hpp>
+#include <spillway/monitor.hpp>
 #include <spillway/pool.hpp>
 #include <spillway/propagator.hpp>
 #include <spillway/registry.hpp>

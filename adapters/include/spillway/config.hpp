@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/config.hpp>
+#include <spillway/pool.hpp>
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace spillway {
+
+/// A file that was refused. `what()` is one printable line: `FILE:LINE: pool "NAME": PROBLEM`.
+class SPILLWAY_DECL config_error : public std::runtime_error
+{
+public:
+    config_error(const std::string& message, std::size_t line) : runtime_error(message), line_(line)
+    {
+    }
+
+    /// From 1; or 0 when no line is to blame.
+    std::size_t line() const noexcept { return line_; }
+
+private:
+    std::size_t line_;
+};
+
+/// Makes and owns a pool for each section of an INI file. See docs/configuration.md for the keys.
+/// The pools are destroyed from the last in the file to the first.
+///
+/// Thread safety: every member but the destructor may be called from any thread at any time.
+class SPILLWAY_DECL configured_pools
+{
+public:
+    /// Adds what a file cannot say, such as hooks. It is called for each pool on every reload too,
+    /// but then only the settings that can change live are taken from its result.
+    using adjustment = std::function<options(options)>;
+
+    /// @throws config_error if anything in the file is wrong.
+    explicit configured_pools(std::filesystem::path file, adjustment adjust = {});
+
+    configured_pools(const configured_pools&) = delete;
+    configured_pools& operator=(const configured_pools&) = delete;
+    ~configured_pools();
+
+    /// The pool of the section `name`.
+    /// @throws config_error if the file has no such section.
+    pool& at(std::string_view name) const;
+
+    /// Every pool, in the file's order, as `stop_plan::pools` takes them.
+    std::vector<std::reference_wrapper<pool>> all() const;
+
+    /// Reads the file again and reconfigures the pools. Returns a printable line for each setting
+    /// that changed.
+    /// @throws config_error if anything in the file is wrong, or needs a restart. No pool has then
+    /// been changed.
+    std::vector<std::string> reload();
+
+private:
+    struct state;
+    std::unique_ptr<state> state_;
+};
+
+} // namespace spillway

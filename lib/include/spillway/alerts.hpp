@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/config.hpp>
+#include <spillway/detail/time.hpp>
+#include <spillway/stats.hpp>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace spillway {
+
+enum class alert_kind : unsigned char {
+    high_utilisation, ///< Nearly `max_threads` workers are active.
+    queue_filling,    ///< A bounded queue is nearly full.
+    refusals,         ///< Tasks are being rejected, dropped or left to expire.
+    caller_runs,      ///< Tasks are running on their callers.
+    stuck_task,       ///< One task has run for too long.
+    event_loop_lag,   ///< Ready I/O handlers wait too long for a worker.
+    starved,          ///< Every worker waits, and the queue stands still.
+};
+
+/// The name as it is written in code.
+SPILLWAY_DECL const char* name_of(alert_kind kind) noexcept;
+
+/// The start or the end of some trouble in a pool.
+struct alert
+{
+    std::string pool;
+    alert_kind kind;
+    bool raised;         ///< False when the trouble is over.
+    std::string message; ///< One printable line, with the pool's name and the figures.
+};
+
+/// When alerts are raised and cleared.
+struct alert_thresholds
+{
+    double utilisation = 0.9; ///< `active` as a share of `max_threads`.
+    double queue_fill = 0.8;  ///< `queued` as a share of `capacity`.
+    duration stuck_task = std::chrono::seconds(30);
+    duration event_loop_lag = std::chrono::milliseconds(100);
+
+    /// How long a level must stay at its threshold. Refusals, caller-runs and a stuck task are
+    /// raised as soon as they are seen.
+    duration raise_after = std::chrono::seconds(5);
+
+    /// An alert clears when its level has been below this share of its threshold for `clear_after`.
+    double clear_below = 0.75;
+    duration clear_after = std::chrono::seconds(10);
+};
+
+/// Decides one pool's alerts from its snapshots. It reads no clock and has no thread.
+class SPILLWAY_DECL alert_tracker
+{
+public:
+    using time_point = std::chrono::steady_clock::time_point;
+
+    /// @throws std::invalid_argument naming the field, for a share that is not above 0 and finite,
+    /// a `clear_below` above 1, a limit that is not positive, or a negative delay.
+    explicit alert_tracker(std::string pool_name, const alert_thresholds& thresholds = {});
+
+    /// Returns the alerts that this snapshot raises or clears. Counters are compared with the last
+    /// snapshot's, so the first shows no refusals or caller-runs.
+    std::vector<alert> observe(const pool_stats& stats, time_point time);
+
+    /// Clears every raised alert, for a pool that is gone.
+    std::vector<alert> finish();
+
+    bool is_raised(alert_kind kind) const noexcept;
+
+private:
+    struct reading;
+
+    struct condition
+    {
+        bool raised = false;
+        std::optional<time_point> contradicted_since;
+    };
+
+    reading read(alert_kind kind, const pool_stats& stats, time_point time) const;
+    bool flips(condition& state, const reading& seen, time_point time) const noexcept;
+    alert announce(alert_kind kind, const std::string& figures) const;
+
+    std::string pool_;
+    alert_thresholds thresholds_;
+    std::optional<pool_stats> last_;
+    time_point queue_moved_{};
+    std::array<condition, static_cast<std::size_t>(alert_kind::starved) + 1> conditions_{};
+};
+
+} // namespace spillway

@@ -293,6 +293,7 @@ private:
     void schedule_watch(time_point time) noexcept;
     void watch_soon() noexcept;
     void review_seats(time_point time) noexcept;
+    bool has_worker_in_reactor() const noexcept;
     void send_probe(time_point time) noexcept;
     void relieve_reactor(door_lock& lock, time_point time) noexcept;
 

@@ -168,7 +168,7 @@ void core::run_as_guest(const std::function<void()>& function) noexcept
 void core::prepare_thread(worker& self) noexcept
 {
     try {
-        platform::name_this_thread(options_.name, "-" + std::to_string(self.number));
+        platform::name_this_thread(options_.name, '-' + std::to_string(self.number));
         // A thread inherits the value of the one that starts it, which may be another pool's.
         const int wanted = options_.niceness.value_or(creator_niceness_);
         if (platform::niceness_of_this_thread() == wanted)

@@ -67,9 +67,7 @@ bool core::run_io_handler(worker& self, std::optional<time_point> deadline) noex
 
 void core::sit(door_lock& lock, worker& self) noexcept
 {
-    // Until the pool has done I/O, only a probe that a seated worker fails to take says anything.
-    if (probe_is_pending_ && sleepers_.seated() == 0 && !does_io_.load(std::memory_order_relaxed))
-        probe_sent_ = now();
+
     sleepers_.sit();
     if (probe_is_late_)
         recruited_seats_ = std::max(recruited_seats_, sleepers_.seated());

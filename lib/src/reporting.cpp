@@ -4,46 +4,24 @@
 
 #include "core.hpp"
 
+#include <spillway/detail/text.hpp>
+
 #include <cstdio>
 
 namespace spillway::detail {
 namespace {
 
-std::string what_of(const std::exception_ptr& error)
-{
-    try {
-        std::rethrow_exception(error);
-    } catch (const std::exception& known) {
-        return known.what();
-    } catch (const boost::thread_interrupted&) {
-        return "the task was interrupted";
-    } catch (...) {
-        return "an exception that is not a std::exception";
-    }
-}
-
 // Names and messages are the user's text, and must not forge a line or steer a terminal.
 void write_error_line(const std::string& text)
 {
-    std::string line = "spillway: ";
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        if (byte >= 0x20 && byte != 0x7f) {
-            line += c;
-        } else {
-            constexpr std::string_view digits = "0123456789abcdef";
-            line += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
-        }
-    }
-    line += '\n';
-    std::fputs(line.c_str(), stderr);
+    std::fputs(("spillway: " + printable(text) + '\n').c_str(), stderr);
 }
 
 } // namespace
 
 std::string core::describe() const
 {
-    return "pool \"" + options_.name + '"';
+    return pool_label(options_.name);
 }
 
 void core::report(const std::exception_ptr& error) const noexcept
@@ -57,9 +35,10 @@ void core::report(const std::exception_ptr& error) const noexcept
             }
         } catch (...) {
             if (std::current_exception() != error)
-                aside = " (and the error handler threw: " + what_of(std::current_exception()) + ')';
+                aside =
+                    " (and the error handler threw: " + message_of(std::current_exception()) + ')';
         }
-        write_error_line(describe() + ": " + what_of(error) + aside);
+        write_error_line(describe() + ": " + message_of(error) + aside);
     } catch (...) {
         std::fputs("spillway: out of memory while reporting an error\n", stderr);
     }
@@ -118,7 +97,7 @@ void core::report_could_not_refuse(const char* policy_name) const noexcept
 void core::report_start_failure(const std::exception_ptr& error) const noexcept
 {
     report_incident(incident::cause::thread_not_started,
-                    [&] { return "a thread could not be started: " + what_of(error); });
+                    [&] { return "a thread could not be started: " + message_of(error); });
 }
 
 void core::report_abandoned(std::size_t tasks) const noexcept

@@ -38,7 +38,8 @@ void core::schedule_watch(time_point time) noexcept
     if (phase_ != phase::running)
         return;
     duration longest = threads_ == 0 ? threadless_interval : quiet_interval;
-    if (time - last_io_ < memory || (probe_is_late_ && own_threads() < limits_.max_threads))
+    if (time - last_io_ < memory ||
+        (stalled_.load(std::memory_order_relaxed) && own_threads() < limits_.max_threads))
         longest = busy_interval;
     const duration interval = std::min(watch_interval_, longest);
     // On a common grid, so that one wake-up of the timekeeper serves many pools.
@@ -87,9 +88,16 @@ void core::review_seats(time_point time) noexcept
     }
 }
 
+bool core::has_worker_in_reactor() const noexcept
+{
+    return std::ranges::any_of(crew_, [](const worker& member) {
+        return member.in_reactor.load(std::memory_order_relaxed);
+    });
+}
+
 void core::send_probe(time_point time) noexcept
 {
-    bool wanted = sleepers_.seated() > 0;
+    bool wanted = sleepers_.seated() > 0 || has_worker_in_reactor();
     if (!wanted && threads_ > 0) {
         // Every worker has a task. That may grow the pool only if there really is I/O to serve.
         const bool could_help = own_threads() < limits_.max_threads || sleepers_.parked() > 0;
@@ -111,9 +119,14 @@ void core::send_probe(time_point time) noexcept
 // The probe is late: no worker is free to run the reactor. Finds one more.
 void core::relieve_reactor(door_lock& lock, time_point time) noexcept
 {
-    if (!does_io_.load(std::memory_order_relaxed) && sleepers_.seated() > 0 &&
-        time - probe_sent_ >= surely_late)
-        mark_io(time);
+    // Until the pool has done I/O, only a probe that a worker in the reactor fails to take is a
+    // sign.
+    if (!does_io_.load(std::memory_order_relaxed)) {
+        if (!has_worker_in_reactor())
+            probe_sent_ = time;
+        else if (time - probe_sent_ >= surely_late)
+            mark_io(time);
+    }
     const bool is_sure = does_io_.load(std::memory_order_relaxed);
     probe_is_late_ = true;
     last_stall_ = time;

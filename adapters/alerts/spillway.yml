@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: BSL-1.0
+#
+# Prometheus alert rules for Spillway's pools. Each involves a spillway_ metric, so none fires for
+# a Java service that publishes the same executor_ names. See docs/metrics.md.
+
+groups:
+  - name: spillway
+    rules:
+      - alert: SpillwayRefusing
+        expr: |
+          sum without (outcome) (
+            rate(spillway_ended_tasks_total{outcome=~"rejected|dropped|expired"}[5m])
+          ) / rate(spillway_submitted_tasks_total[5m]) > 0.05
+        labels: {severity: critical}
+        annotations:
+          summary: 'Pool {{ $labels.name }} refuses {{ $value | humanizePercentage }} of its tasks.'
+
+      - alert: SpillwayQueueFilling
+        expr: executor_queued_tasks / (spillway_queue_capacity_tasks > 0) > 0.8
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The queue of pool {{ $labels.name }} is {{ $value | humanizePercentage }} full.'
+
+      - alert: SpillwayBusy
+        expr: |
+          avg_over_time(executor_active_threads[5m]) / (executor_pool_max_threads > 0) > 0.9
+            and spillway_closed == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Pool {{ $labels.name }} uses {{ $value | humanizePercentage }} of its threads.'
+
+      - alert: SpillwayCallersRunTasks
+        expr: |
+          rate(spillway_caller_ran_tasks_total[5m]) / rate(spillway_submitted_tasks_total[5m]) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'Callers run {{ $value | humanizePercentage }} of the tasks of pool {{ $labels.name }}.'
+
+      - alert: SpillwayTasksFailing
+        expr: |
+          rate(spillway_ended_tasks_total{outcome="failed"}[5m])
+            / ignoring (outcome) rate(executor_completed_tasks_total[5m]) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the tasks of pool {{ $labels.name }} throw.'
+
+      - alert: SpillwayTaskStuck
+        expr: spillway_longest_running_seconds > 60
+        labels: {severity: warning}
+        annotations:
+          summary: 'A task of pool {{ $labels.name }} has run for {{ $value | humanizeDuration }}.'
+
+      - alert: SpillwayEventLoopLagging
+        expr: spillway_event_loop_lag_seconds > 0.1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: 'I/O handlers of pool {{ $labels.name }} wait {{ $value | humanizeDuration }}.'
+
+      - alert: SpillwayStarved
+        expr: |
+          executor_queued_tasks > 0
+            and spillway_blocked_threads >= (executor_pool_size_threads > 0)
+            and rate(executor_completed_tasks_total[1m]) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: 'Every thread of pool {{ $labels.name }} waits, and its queue stands still.'
+
+      - alert: SpillwayCannotStartThreads
+        expr: increase(spillway_thread_start_failures_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: 'Pool {{ $labels.name }} could not start a thread.'

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/detail/config.hpp>
+#include <spillway/stats.hpp>
+
+#include <prometheus/collectable.h>
+#include <prometheus/metric_family.h>
+
+#include <string>
+#include <vector>
+
+namespace spillway {
+
+/// One pool's statistics, under a name that is fit to publish.
+struct pool_snapshot
+{
+    /// The pool's name, with U+FFFD for invalid UTF-8 and for control characters other than tab
+    /// and newline. If another pool has it, `#2`, `#3` and so on is added. A pool keeps the name
+    /// that it first got, so its counters never turn into those of another.
+    std::string name;
+
+    pool_stats stats;
+};
+
+/// Every pool of the process, oldest first. Thread safety: any thread, at any time.
+SPILLWAY_DECL std::vector<pool_snapshot> snapshot_pools();
+
+/// The metrics of every pool, for a `prometheus::Exposer` or `Gateway` that you already have.
+/// It reads the pools when it is collected, and costs nothing in between.
+class SPILLWAY_DECL pool_collector : public prometheus::Collectable
+{
+public:
+    std::vector<prometheus::MetricFamily> Collect() const override;
+};
+
+/// The same metrics in Prometheus's text format.
+SPILLWAY_DECL std::string prometheus_text();
+
+} // namespace spillway

@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/prometheus.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace spillway::detail {
+
+std::string statistics_json(const std::vector<pool_snapshot>& pools);
+
+/// `{"healthy": ..., "unhealthy_pools": [...]}`
+std::string health_json(const std::vector<pool_snapshot>& unhealthy);
+
+std::string_view live_page() noexcept;
+
+} // namespace spillway::detail

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include <spillway/prometheus.hpp>
+
+#include <prometheus/text_serializer.h>
+
+#include <chrono>
+#include <functional>
+#include <limits>
+#include <utility>
+
+namespace spillway {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+constexpr double no_limit = std::numeric_limits<double>::infinity();
+
+double sample_value(duration time)
+{
+    return std::chrono::duration<double>(time).count();
+}
+
+template <class Number>
+double sample_value(Number number)
+{
+    return static_cast<double>(number);
+}
+
+double capacity_of(const pool_stats& s)
+{
+    return s.capacity ? sample_value(*s.capacity) : no_limit;
+}
+
+// Builds families that have a series for each pool. `read` takes a pool_stats, or is a member.
+class family_list
+{
+public:
+    template <class Read>
+    void gauge(const char* name, Read read, const char* help)
+    {
+        start(name, help, MetricType::Gauge);
+        for (const pool_snapshot& pool : pools_)
+            add_series(pool).gauge.value = sample_value(std::invoke(read, pool.stats));
+    }
+
+    template <class Read>
+    void counter(const char* name, Read read, const char* help)
+    {
+        start(name, help, MetricType::Counter);
+        for (const pool_snapshot& pool : pools_)
+            add_series(pool).counter.value = sample_value(std::invoke(read, pool.stats));
+    }
+
+    void outcomes(const char* name, const char* help)
+    {
+        static constexpr std::pair<const char*, std::uint64_t pool_stats::*> ways[] = {
+            {"completed", &pool_stats::completed}, {"failed", &pool_stats::failed},
+            {"rejected", &pool_stats::rejected},   {"dropped", &pool_stats::dropped},
+            {"expired", &pool_stats::expired},     {"cancelled", &pool_stats::cancelled},
+            {"spilled", &pool_stats::spilled},     {"abandoned", &pool_stats::abandoned},
+        };
+        start(name, help, MetricType::Counter);
+        for (const pool_snapshot& pool : pools_) {
+            for (const auto& [way, count] : ways) {
+                ClientMetric& series = add_series(pool);
+                series.label.push_back({"outcome", way});
+                series.counter.value = sample_value(pool.stats.*count);
+            }
+        }
+    }
+
+    void timer(const char* name, histogram pool_stats::* read, const char* help)
+    {
+        start(name, help, MetricType::Histogram);
+        for (const pool_snapshot& pool : pools_) {
+            const histogram& times = pool.stats.*read;
+            ClientMetric::Histogram& out = add_series(pool).histogram;
+            out.sample_sum = times.sum.count();
+            out.bucket.reserve(times.buckets.size());
+            for (std::size_t i = 0; i < times.buckets.size(); ++i) {
+                out.sample_count += times.buckets[i];
+                const bool is_last = i == histogram::bounds.size();
+                out.bucket.push_back(
+                    {out.sample_count, is_last ? no_limit : sample_value(histogram::bounds[i])});
+            }
+        }
+    }
+
+    std::vector<MetricFamily> take() { return std::move(families_); }
+
+private:
+    void start(const char* name, const char* help, MetricType type)
+    {
+        families_.push_back({name, help, type, {}});
+        families_.back().metric.reserve(pools_.size());
+    }
+
+    ClientMetric& add_series(const pool_snapshot& pool)
+    {
+        ClientMetric& series = families_.back().metric.emplace_back();
+        series.label.push_back({"name", pool.name});
+        return series;
+    }
+
+    std::vector<pool_snapshot> pools_ = snapshot_pools();
+    std::vector<MetricFamily> families_;
+};
+
+// What Micrometer publishes for a ThreadPoolExecutor, with the meanings that it has there.
+void add_micrometer_metrics(family_list& list)
+{
+    using s = pool_stats;
+    list.gauge("executor_active_threads", &s::active, "Threads that are running a task.");
+    list.gauge("executor_queued_tasks", &s::queued, "Admitted tasks that have no thread yet.");
+    list.gauge(
+        "executor_queue_remaining_tasks",
+        [](const s& now) { return capacity_of(now) - sample_value(now.queued - now.over_bound); },
+        "Free places in the queue; +Inf if it is unbounded.");
+    list.counter(
+        "executor_completed_tasks_total", [](const s& now) { return now.completed + now.failed; },
+        "Tasks that ran, whether they returned or threw.");
+    list.gauge("executor_pool_size_threads", &s::threads, "Threads in the pool.");
+    list.gauge("executor_pool_core_threads", &s::core_threads, "Threads that stay when idle.");
+    list.gauge("executor_pool_max_threads", &s::max_threads, "The limit on threads.");
+    list.timer("executor_seconds", &s::run_time, "How long tasks ran.");
+    list.timer("executor_idle_seconds", &s::queue_wait, "How long tasks waited in the queue.");
+}
+
+void add_spillway_metrics(family_list& list)
+{
+    using s = pool_stats;
+    list.counter("spillway_submitted_tasks_total", &s::submitted,
+                 "Tasks offered, whether or not they were admitted.");
+    list.outcomes("spillway_ended_tasks_total", "Tasks by the one way in which each ended.");
+    list.counter("spillway_caller_ran_tasks_total", &s::caller_ran,
+                 "Tasks that ran on their caller because the pool was full.");
+    list.counter("spillway_waited_calls_total", &s::waited, "Calls that had to wait for room.");
+    list.counter("spillway_over_bound_tasks_total", &s::queued_over_bound,
+                 "Tasks that were queued although the pool was full.");
+    list.counter("spillway_could_not_refuse_tasks_total", &s::could_not_refuse,
+                 "Handlers that met a refusing policy, and cannot be refused.");
+    list.counter("spillway_io_handlers_total", &s::io_handlers, "Handlers run by the reactor.");
+    list.counter("spillway_started_threads_total", &s::threads_started, "Threads started.");
+    list.counter("spillway_retired_threads_total", &s::threads_retired, "Threads retired.");
+    list.counter("spillway_thread_start_failures_total", &s::thread_start_failures,
+                 "Threads that could not be started.");
+
+    list.gauge("spillway_peak_threads", &s::peak_threads, "The most threads so far.");
+    list.gauge("spillway_blocked_threads", &s::blocked,
+               "Active threads that wait for a future or for room in a pool.");
+    list.gauge("spillway_queue_capacity_tasks", capacity_of,
+               "The limit on queued tasks; +Inf if there is none.");
+    list.gauge("spillway_queue_peak_tasks", &s::peak_queued, "The most queued tasks so far.");
+    list.gauge("spillway_queue_excess_tasks", &s::over_bound, "Queued tasks above the capacity.");
+    list.gauge("spillway_waiting_calls", &s::waiting, "Threads and coroutines that wait for room.");
+    list.gauge("spillway_held_permits", &s::permits_held, "Permits in use.");
+    list.gauge("spillway_permit_waiting_calls", &s::waiting_for_permit,
+               "Calls that wait for a permit.");
+    list.gauge("spillway_longest_running_seconds", &s::longest_running,
+               "How long the oldest running task has run.");
+    list.gauge("spillway_event_loop_lag_seconds", &s::event_loop_lag,
+               "How long a ready I/O handler has lately had to wait.");
+    list.gauge("spillway_closed", &s::closed, "1 if the pool takes no new work.");
+}
+
+} // namespace
+
+std::vector<MetricFamily> pool_collector::Collect() const
+{
+    family_list list;
+    add_micrometer_metrics(list);
+    add_spillway_metrics(list);
+    return list.take();
+}
+
+std::string prometheus_text()
+{
+    return prometheus::TextSerializer().Serialize(pool_collector().Collect());
+}
+
+} // namespace spillway

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include <spillway/pool.hpp>
+#include <spillway/prometheus.hpp>
+#include <spillway/registry.hpp>
+
+#include <boost/nowide/utf/convert.hpp>
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+
+namespace spillway {
+namespace {
+
+// A service, so that the name lives exactly as long as its pool.
+class published_name : public boost::asio::execution_context::service
+{
+public:
+    static inline boost::asio::execution_context::id id;
+
+    using service::service;
+
+    static std::optional<std::string>& of(boost::asio::execution_context& owner)
+    {
+        return boost::asio::use_service<published_name>(owner).text_;
+    }
+
+private:
+    void shutdown() override {}
+
+    std::optional<std::string> text_;
+};
+
+// Prometheus refuses a whole scrape for one label that is not UTF-8.
+std::string printable(const std::string& name)
+{
+    using boost::nowide::utf::convert_string;
+    std::u32string text = convert_string<char32_t>(name.data(), name.data() + name.size());
+    std::ranges::replace_if(
+        text, [](char32_t c) { return (c < U' ' && c != U'\t' && c != U'\n') || c == U'\x7f'; },
+        U'\uFFFD');
+    return convert_string<char>(text.data(), text.data() + text.size());
+}
+
+class names_in_use
+{
+public:
+    std::string claim(const std::string& wanted)
+    {
+        auto [entry, is_free] = last_suffix_.try_emplace(wanted, 1);
+        std::size_t& suffix = entry->second;
+        std::string name = wanted;
+        while (!is_free) {
+            name = wanted + '#' + std::to_string(++suffix);
+            is_free = last_suffix_.try_emplace(name, 1).second;
+        }
+        return name;
+    }
+
+private:
+    std::unordered_map<std::string, std::size_t> last_suffix_;
+};
+
+} // namespace
+
+std::vector<pool_snapshot> snapshot_pools()
+{
+    // Names are given out oldest pool first, so each pool that has one is visited before any that
+    // has none. The registry admits one visitor at a time, which guards the names too.
+    names_in_use names;
+    std::vector<pool_snapshot> pools;
+    for_each_pool([&](pool& member) {
+        std::optional<std::string>& name = published_name::of(member);
+        name = names.claim(name ? *name : printable(member.name()));
+        pools.push_back({*name, member.stats()});
+    });
+    return pools;
+}
+
+} // namespace spillway

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "support/named_pools.hpp"
+#include "support/pools.hpp"
+
+#include <spillway/prometheus.hpp>
+
+#include <boost/test/unit_test.hpp>
+
+#include <atomic>
+#include <limits>
+#include <map>
+#include <optional>
+#include <sstream>
+#include <thread>
+
+BOOST_AUTO_TEST_SUITE(prometheus_adapter)
+
+using support::small_pool;
+
+// Each series of a scrape, as it is written, with its value. None may come twice.
+std::map<std::string, double> scrape()
+{
+    std::map<std::string, double> series;
+    std::istringstream text(spillway::prometheus_text());
+    for (std::string line; std::getline(text, line);) {
+        if (line.starts_with('#'))
+            continue;
+        const std::size_t space = line.rfind(' ');
+        if (!series.emplace(line.substr(0, space), std::stod(line.substr(space))).second)
+            BOOST_ERROR("twice in one scrape: " << line);
+    }
+    return series;
+}
+
+std::vector<std::string> published_names()
+{
+    std::vector<std::string> names;
+    for (const spillway::pool_snapshot& pool : spillway::snapshot_pools())
+        names.push_back(pool.name);
+    return names;
+}
+
+BOOST_AUTO_TEST_CASE(a_full_pool_has_micrometers_gauges)
+{
+    spillway::pool db({.name = "db",
+                       .core_threads = 2,
+                       .max_threads = 3,
+                       .queue = spillway::bounded(5, spillway::reject)});
+    BOOST_TEST(scrape().at(R"(executor_queue_remaining_tasks{name="db"})") == 5);
+
+    const support::gate held;
+    support::fill(db, held);
+    BOOST_TEST(!db.try_post([] {}));
+
+    const auto series = scrape();
+    BOOST_TEST(series.at(R"(executor_active_threads{name="db"})") == 3);
+    BOOST_TEST(series.at(R"(executor_queued_tasks{name="db"})") == 5);
+    BOOST_TEST(series.at(R"(executor_queue_remaining_tasks{name="db"})") == 0);
+    BOOST_TEST(series.at(R"(executor_pool_size_threads{name="db"})") == 3);
+    BOOST_TEST(series.at(R"(executor_pool_core_threads{name="db"})") == 2);
+    BOOST_TEST(series.at(R"(executor_pool_max_threads{name="db"})") == 3);
+    BOOST_TEST(series.at(R"(spillway_submitted_tasks_total{name="db"})") == 9);
+    BOOST_TEST(series.at(R"(spillway_ended_tasks_total{name="db",outcome="rejected"})") == 1);
+
+    db.reconfigure({.queue = spillway::bounded(1, spillway::reject)});
+    BOOST_TEST(scrape().at(R"(executor_queue_remaining_tasks{name="db"})") == 0);
+    BOOST_TEST(scrape().at(R"(spillway_queue_excess_tasks{name="db"})") == 4);
+}
+
+BOOST_AUTO_TEST_CASE(completed_counts_failures_too_as_in_the_jdk)
+{
+    spillway::pool db(small_pool("db"));
+    BOOST_REQUIRE(db.try_post([] {}));
+    BOOST_REQUIRE(db.try_post([] { throw std::runtime_error("no"); }));
+    db.join();
+
+    const auto series = scrape();
+    BOOST_TEST(series.at(R"(executor_completed_tasks_total{name="db"})") == 2);
+    BOOST_TEST(series.at(R"(spillway_ended_tasks_total{name="db",outcome="completed"})") == 1);
+    BOOST_TEST(series.at(R"(spillway_ended_tasks_total{name="db",outcome="failed"})") == 1);
+    BOOST_TEST(series.at(R"(spillway_closed{name="db"})") == 1);
+}
+
+BOOST_AUTO_TEST_CASE(histograms_are_cumulative_and_in_seconds)
+{
+    spillway::pool db(small_pool("db"));
+    for (int i = 0; i < 2; ++i)
+        BOOST_REQUIRE(
+            db.try_post([] { std::this_thread::sleep_for(std::chrono::milliseconds(2)); }));
+    db.join();
+
+    const auto series = scrape();
+    BOOST_TEST(series.at(R"(executor_seconds_bucket{name="db",le="0.001"})") == 0);
+    BOOST_TEST(series.at(R"(executor_seconds_bucket{name="db",le="50"})") == 2);
+    BOOST_TEST(series.at(R"(executor_seconds_bucket{name="db",le="+Inf"})") == 2);
+    BOOST_TEST(series.at(R"(executor_seconds_count{name="db"})") == 2);
+    BOOST_TEST(series.at(R"(executor_seconds_sum{name="db"})") >= 0.004);
+    BOOST_TEST(series.at(R"(executor_idle_seconds_sum{name="db"})") ==
+                   db.stats().queue_wait.sum.count(),
+               boost::test_tools::tolerance(1e-9));
+}
+
+BOOST_AUTO_TEST_CASE(an_unbounded_queue_has_infinite_room)
+{
+    const spillway::pool workers(1);
+    BOOST_TEST(scrape().at("executor_queue_remaining_tasks{name=\"" + workers.name() + "\"}") ==
+               std::numeric_limits<double>::infinity());
+}
+
+BOOST_AUTO_TEST_CASE(names_stay_text)
+{
+    const spillway::pool markup(small_pool(support::hostile_name));
+    const spillway::pool greek(small_pool("\xce\xb1"));
+    const spillway::pool broken(small_pool(std::string("x\xff\r\0y\xe2\x82", 7)));
+
+    const auto series = scrape();
+    const std::string replaced = "\xef\xbf\xbd";
+    for (const std::string& label :
+         {std::string(R"(a\"b\\c\n</script><img src=x onerror=alert(1)>)"), greek.name(),
+          "x" + replaced + replaced + replaced + "y" + replaced})
+        BOOST_TEST(series.contains("executor_queued_tasks{name=\"" + label + "\"}"), label);
+}
+
+BOOST_AUTO_TEST_CASE(pools_that_share_a_name_get_a_series_each_and_keep_it)
+{
+    using names = std::vector<std::string>;
+    std::optional<spillway::pool> first(small_pool("db", 1));
+    const spillway::pool lookalike(small_pool("db#2", 2));
+    const spillway::pool second(small_pool("db", 3));
+    BOOST_TEST(published_names() == (names{"db", "db#2", "db#3"}));
+
+    first.reset();
+    const spillway::pool third(small_pool("db", 4));
+    const spillway::pool late_lookalike(small_pool("db#3", 5));
+    BOOST_TEST(published_names() == (names{"db#2", "db#3", "db", "db#3#2"}));
+    BOOST_TEST(scrape().at(R"(spillway_queue_capacity_tasks{name="db#3"})") == 3);
+}
+
+BOOST_AUTO_TEST_CASE(names_that_differ_only_in_invalid_bytes_do_not_collide)
+{
+    const spillway::pool first(small_pool("\xfe"));
+    const spillway::pool second(small_pool("\xff"));
+    BOOST_TEST(published_names() == (std::vector<std::string>{"\xef\xbf\xbd", "\xef\xbf\xbd#2"}));
+}
+
+BOOST_AUTO_TEST_CASE(pools_may_come_and_go_during_scrapes)
+{
+    const spillway::pool steady(small_pool("db", 7));
+    std::atomic<bool> done = false;
+    const std::jthread churn([&] {
+        for (int i = 0; i < 300; ++i) {
+            const spillway::pool passing(small_pool("db"));
+            spillway::snapshot_pools();
+        }
+        done = true;
+    });
+    do {
+        BOOST_REQUIRE(scrape().at(R"(spillway_queue_capacity_tasks{name="db"})") == 7);
+    } while (!done);
+}
+
+BOOST_AUTO_TEST_CASE(the_collector_serves_an_existing_exposer)
+{
+    const spillway::pool db(small_pool("db"));
+    const auto collector = std::make_shared<spillway::pool_collector>();
+
+    const std::weak_ptr<prometheus::Collectable> registered = collector;
+    const prometheus::MetricFamily family = registered.lock()->Collect().at(0);
+    BOOST_TEST(family.name == "executor_active_threads");
+    BOOST_TEST(family.metric.at(0).label.at(0).value == "db");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: BSL-1.0
+#
+# For `promtool test rules`. Each alert must fire for the pool named bad, and for no other.
+
+rule_files: [../../adapters/alerts/spillway.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: SpillwayRefusing
+    interval: 1m
+    input_series:
+      - {series: 'spillway_submitted_tasks_total{name="bad"}', values: 0+100x15}
+      - {series: 'spillway_ended_tasks_total{name="bad",outcome="rejected"}', values: 0+15x15}
+      - {series: 'spillway_ended_tasks_total{name="bad",outcome="expired"}', values: 0+5x15}
+      - {series: 'spillway_ended_tasks_total{name="bad",outcome="completed"}', values: 0+80x15}
+      - {series: 'spillway_submitted_tasks_total{name="good"}', values: 0+100x15}
+      - {series: 'spillway_ended_tasks_total{name="good",outcome="rejected"}', values: 0+4x15}
+      - {series: 'spillway_submitted_tasks_total{name="idle"}', values: 9+0x15}
+      - {series: 'spillway_ended_tasks_total{name="idle",outcome="rejected"}', values: 9+0x15}
+    alert_rule_test:
+      - alertname: SpillwayRefusing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: critical}
+            exp_annotations: {summary: 'Pool bad refuses 20% of its tasks.'}
+
+  - name: SpillwayQueueFilling
+    interval: 1m
+    input_series:
+      - {series: 'executor_queued_tasks{name="bad"}', values: 90+0x15}
+      - {series: 'spillway_queue_capacity_tasks{name="bad"}', values: 100+0x15}
+      - {series: 'executor_queued_tasks{name="good"}', values: 70+0x15}
+      - {series: 'spillway_queue_capacity_tasks{name="good"}', values: 100+0x15}
+      - {series: 'executor_queued_tasks{name="synchronous"}', values: 1+0x15}
+      - {series: 'spillway_queue_capacity_tasks{name="synchronous"}', values: 0+0x15}
+      - {series: 'executor_queued_tasks{name="unbounded"}', values: 500+0x15}
+      - {series: 'spillway_queue_capacity_tasks{name="unbounded"}', values: Inf Inf Inf Inf}
+    alert_rule_test:
+      - {alertname: SpillwayQueueFilling, eval_time: 1m, exp_alerts: []}
+      - alertname: SpillwayQueueFilling
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: 'The queue of pool bad is 90% full.'}
+
+  - name: SpillwayBusy
+    interval: 1m
+    input_series:
+      - {series: 'executor_active_threads{name="bad"}', values: 8+0x15}
+      - {series: 'executor_pool_max_threads{name="bad"}', values: 8+0x15}
+      - {series: 'spillway_closed{name="bad"}', values: 0+0x15}
+      - {series: 'executor_active_threads{name="good"}', values: 6+0x15}
+      - {series: 'executor_pool_max_threads{name="good"}', values: 8+0x15}
+      - {series: 'spillway_closed{name="good"}', values: 0+0x15}
+      - {series: 'executor_active_threads{name="java"}', values: 8+0x15}
+      - {series: 'executor_pool_max_threads{name="java"}', values: 8+0x15}
+    alert_rule_test:
+      - {alertname: SpillwayBusy, eval_time: 4m, exp_alerts: []}
+      - alertname: SpillwayBusy
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: 'Pool bad uses 100% of its threads.'}
+
+  - name: SpillwayCallersRunTasks
+    interval: 1m
+    input_series:
+      - {series: 'spillway_submitted_tasks_total{name="bad"}', values: 0+100x15}
+      - {series: 'spillway_caller_ran_tasks_total{name="bad"}', values: 0+25x15}
+      - {series: 'spillway_submitted_tasks_total{name="good"}', values: 0+100x15}
+      - {series: 'spillway_caller_ran_tasks_total{name="good"}', values: 0+1x15}
+    alert_rule_test:
+      - {alertname: SpillwayCallersRunTasks, eval_time: 4m, exp_alerts: []}
+      - alertname: SpillwayCallersRunTasks
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: 'Callers run 25% of the tasks of pool bad.'}
+
+  - name: SpillwayTasksFailing
+    interval: 1m
+    input_series:
+      - {series: 'executor_completed_tasks_total{name="bad"}', values: 0+100x15}
+      - {series: 'spillway_ended_tasks_total{name="bad",outcome="failed"}', values: 0+10x15}
+      - {series: 'executor_completed_tasks_total{name="good"}', values: 0+100x15}
+      - {series: 'spillway_ended_tasks_total{name="good",outcome="failed"}', values: 0+1x15}
+    alert_rule_test:
+      - {alertname: SpillwayTasksFailing, eval_time: 4m, exp_alerts: []}
+      - alertname: SpillwayTasksFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: '10% of the tasks of pool bad throw.'}
+
+  - name: SpillwayTaskStuck
+    interval: 1m
+    input_series:
+      - {series: 'spillway_longest_running_seconds{name="bad"}', values: 0+60x15}
+      - {series: 'spillway_longest_running_seconds{name="good"}', values: 5+0x15}
+    alert_rule_test:
+      - {alertname: SpillwayTaskStuck, eval_time: 1m, exp_alerts: []}
+      - alertname: SpillwayTaskStuck
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: 'A task of pool bad has run for 2m 0s.'}
+
+  - name: SpillwayEventLoopLagging
+    interval: 1m
+    input_series:
+      - {series: 'spillway_event_loop_lag_seconds{name="bad"}', values: 0.25+0x15}
+      - {series: 'spillway_event_loop_lag_seconds{name="blip"}', values: 0 0 2 0}
+    alert_rule_test:
+      - {alertname: SpillwayEventLoopLagging, eval_time: 0m, exp_alerts: []}
+      - alertname: SpillwayEventLoopLagging
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: 'I/O handlers of pool bad wait 250ms.'}
+
+  - name: SpillwayStarved
+    interval: 30s
+    input_series:
+      - {series: 'executor_queued_tasks{name="bad"}', values: 9+0x15}
+      - {series: 'spillway_blocked_threads{name="bad"}', values: 4+0x15}
+      - {series: 'executor_pool_size_threads{name="bad"}', values: 4+0x15}
+      - {series: 'executor_completed_tasks_total{name="bad"}', values: 7+0x15}
+      - {series: 'executor_queued_tasks{name="moving"}', values: 9+0x15}
+      - {series: 'spillway_blocked_threads{name="moving"}', values: 4+0x15}
+      - {series: 'executor_pool_size_threads{name="moving"}', values: 4+0x15}
+      - {series: 'executor_completed_tasks_total{name="moving"}', values: 0+50x15}
+      - {series: 'executor_queued_tasks{name="working"}', values: 9+0x15}
+      - {series: 'spillway_blocked_threads{name="working"}', values: 3+0x15}
+      - {series: 'executor_pool_size_threads{name="working"}', values: 4+0x15}
+      - {series: 'executor_completed_tasks_total{name="working"}', values: 7+0x15}
+    alert_rule_test:
+      - alertname: SpillwayStarved
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: critical}
+            exp_annotations: {summary: 'Every thread of pool bad waits, and its queue stands still.'}
+
+  - name: SpillwayCannotStartThreads
+    interval: 1m
+    input_series:
+      - {series: 'spillway_thread_start_failures_total{name="bad"}', values: 0 0 0 1}
+      - {series: 'spillway_thread_start_failures_total{name="recovered"}', values: 3+0x15}
+    alert_rule_test:
+      - {alertname: SpillwayCannotStartThreads, eval_time: 2m, exp_alerts: []}
+      - alertname: SpillwayCannotStartThreads
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: critical}
+            exp_annotations: {summary: 'Pool bad could not start a thread.'}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: BSL-1.0
+//
+// The workloads that need an Asio executor.
+#pragma once
+
+#include "servers.hpp"
+#include "workloads.hpp"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/defer.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
+
+namespace bench {
+
+namespace asio = boost::asio;
+
+// The work of a round trip. Its result goes to the tally, which proves that it came back.
+constexpr auto one = [] { return std::size_t{1}; };
+
+inline asio::awaitable<std::size_t> coroutine_of_one()
+{
+    co_return one();
+}
+
+// A peer that does everything in Asio's own way.
+template <class Executor>
+struct asio_peer
+{
+    Executor executor;
+
+    template <class Task>
+    void post(Task task)
+    {
+        asio::post(executor, std::move(task));
+    }
+
+    auto strand()
+    {
+        return [strand = asio::make_strand(executor)](auto task) {
+            asio::post(strand, std::move(task));
+        };
+    }
+
+    auto submit() { return asio::post(executor, asio::use_future(one)); }
+    auto async_submit() { return async_spawn(); }
+    auto async_spawn() { return asio::co_spawn(executor, coroutine_of_one(), asio::use_awaitable); }
+};
+
+template <class Executor>
+asio::awaitable<void> yield_loop(Executor executor, std::size_t n)
+{
+    while (n-- > 0) {
+        co_await asio::post(executor, asio::use_awaitable);
+        tally::add();
+    }
+}
+
+template <class Call>
+asio::awaitable<void> call_loop(Call call, std::size_t n)
+{
+    while (n-- > 0)
+        tally::add(co_await call());
+}
+
+// Each producer is a coroutine on this thread's io_context, which awaits one call after another.
+template <class Call>
+void await_calls(const settings& s, Call call)
+{
+    time_tasks(s, [&](std::size_t n) {
+        asio::io_context home(1);
+        for (std::size_t i = 0; i < s.producers; ++i)
+            asio::co_spawn(home, call_loop(call, n), asio::detached);
+        home.run();
+    });
+}
+
+template <class Peer>
+bool run_asio_workload(const settings& s, Peer peer)
+{
+    const auto executor = peer.executor;
+    const asio::any_io_executor erased = executor;
+    const auto post_erased = [&](auto task) { asio::post(erased, std::move(task)); };
+
+    if (s.workload == "any_flood")
+        flood(s, post_erased);
+    else if (s.workload == "any_chain")
+        branch_out<1>(s, peer, post_erased);
+    else if (s.workload == "defer_chain")
+        branch_out<1>(s, peer, [&](auto task) { asio::defer(executor, std::move(task)); });
+    else if (s.workload == "yield")
+        time_tasks(s, [&](std::size_t n) {
+            for (std::size_t i = 0; i < s.producers; ++i)
+                asio::co_spawn(executor, yield_loop(executor, n), asio::detached);
+        });
+    else if (s.workload == "submit")
+        flood_by(s, [&](std::size_t n) {
+            while (n-- > 0)
+                tally::add(peer.submit().get());
+        });
+    else if (s.workload == "async_submit")
+        await_calls(s, [&] { return peer.async_submit(); });
+    else if (s.workload == "async_spawn")
+        await_calls(s, [&] { return peer.async_spawn(); });
+    else
+        return run_server(s, erased) || run_workload(s, peer);
+    return true;
+}
+
+} // namespace bench

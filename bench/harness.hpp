@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: BSL-1.0
+//
+// What every benchmark program shares. A program runs one case, given as
+//     PEER WORKLOAD [SETTING=VALUE...]
+// and prints one "METRIC VALUE" line a figure. For each metric, lower is better.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <ctime>
+#include <iostream>
+#include <map>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+namespace bench {
+
+using clock = std::chrono::steady_clock;
+using nanoseconds = std::chrono::duration<double, std::nano>;
+using namespace std::chrono_literals;
+
+struct settings
+{
+    std::string peer;
+    std::string workload;
+    std::string policy = "unbounded"; // or caller_runs, or wait_for_room
+    std::size_t capacity = 0;         // 0 with a policy is a synchronous queue
+    std::size_t workers = 2;
+    std::size_t producers = 1; // threads, chains, coroutines or connections
+    std::size_t bytes = 8;     // the size of a handler
+    std::size_t spin_ns = 0;   // how long a task computes
+    std::size_t sleep_us = 0;  // how long a task blocks
+    std::size_t items = 0;     // the size of a case that is not timed by the clock
+    std::size_t ms = 50;       // how long to measure
+
+    nanoseconds time_box() const { return std::chrono::milliseconds(ms); }
+};
+
+inline void require(bool condition, std::string_view problem)
+{
+    if (!condition)
+        throw std::runtime_error(std::string(problem));
+}
+
+inline settings parse(std::span<char*> words)
+{
+    require(words.size() >= 3, "usage: PROGRAM PEER WORKLOAD [SETTING=VALUE...]");
+    settings s{.peer = words[1], .workload = words[2]};
+    const std::map<std::string, std::size_t*> numbers{
+        {"capacity", &s.capacity}, {"workers", &s.workers}, {"producers", &s.producers},
+        {"bytes", &s.bytes},       {"spin_ns", &s.spin_ns}, {"sleep_us", &s.sleep_us},
+        {"items", &s.items},       {"ms", &s.ms},
+    };
+    for (const std::string word : words.subspan(3)) {
+        const std::string key = word.substr(0, word.find('='));
+        const std::string value = word.substr(word.find('=') + 1);
+        if (key == "policy") {
+            s.policy = value;
+        } else {
+            require(numbers.contains(key) && !value.empty() &&
+                        value.find_first_not_of("0123456789") == std::string::npos,
+                    "bad setting: " + word);
+            *numbers.at(key) = std::stoul(value);
+        }
+    }
+    require(s.workers > 0 && s.producers > 0 && s.ms > 0,
+            "workers, producers and ms must not be 0");
+    return s;
+}
+
+// Counts the tasks that ran. Each thread writes to a cache line of its own, with a plain store, so
+// that the count costs an empty task about a cycle.
+class tally
+{
+public:
+    static void add(std::size_t tasks = 1)
+    {
+        if (own_ == nullptr) [[unlikely]]
+            own_ = &counters_.at(claimed_++).value;
+        own_->store(own_->load(std::memory_order_relaxed) + tasks, std::memory_order_release);
+    }
+
+    static std::size_t on_this_thread() { return own_ != nullptr ? own_->load() : 0; }
+
+    static std::size_t total()
+    {
+        std::size_t sum = 0;
+        for (const counter& c : std::span(counters_).first(claimed_))
+            sum += c.value.load(std::memory_order_acquire);
+        return sum;
+    }
+
+    // Returns once `tasks` more have run. It sleeps, to leave every core to the pool.
+    static void wait_for(std::size_t tasks)
+    {
+        expected_ += tasks;
+        const auto deadline = clock::now() + 10s;
+        while (total() < expected_ && clock::now() < deadline)
+            std::this_thread::sleep_for(200us);
+        verify();
+    }
+
+    static void verify()
+    {
+        if (total() != expected_)
+            throw std::runtime_error(std::to_string(total()) + " tasks ran of " +
+                                     std::to_string(expected_));
+    }
+
+private:
+    struct alignas(128) counter
+    {
+        std::atomic<std::size_t> value;
+    };
+
+    static inline std::array<counter, 4096> counters_;
+    static inline std::atomic<std::size_t> claimed_;
+    static inline std::size_t expected_ = 0;
+    static inline thread_local std::atomic<std::size_t>* own_ = nullptr;
+};
+
+inline void report(std::string_view metric, double value)
+{
+    std::cout << metric << ' ' << value << '\n';
+}
+
+inline void report_per(std::size_t count, std::string_view metric, nanoseconds total)
+{
+    report(metric, total.count() / static_cast<double>(count));
+}
+
+inline void report_percentiles(std::vector<nanoseconds> samples)
+{
+    std::ranges::sort(samples);
+    report("p50", samples.at(samples.size() / 2).count());
+    report("p99", samples.at(samples.size() * 99 / 100).count());
+}
+
+inline nanoseconds cpu_time(clockid_t which = CLOCK_PROCESS_CPUTIME_ID)
+{
+    timespec time{};
+    clock_gettime(which, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+inline nanoseconds cpu_time_of_other_threads()
+{
+    const nanoseconds own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+    return cpu_time() - own;
+}
+
+template <class Function>
+nanoseconds timed(Function function)
+{
+    const auto start = clock::now();
+    function();
+    return clock::now() - start;
+}
+
+// Reports the time a task of `start(n)`, which must set off n tasks for each producer. Growing
+// trials warm the pool up and find the n that fills the time box; they are not counted.
+template <class Start>
+void time_tasks(const settings& s, Start start)
+{
+    std::size_t n = 4;
+    const auto trial = [&] {
+        return timed([&] {
+            start(n);
+            tally::wait_for(n * s.producers);
+        });
+    };
+    const auto scale = [&](double factor) {
+        n = 1 + static_cast<std::size_t>(static_cast<double>(n) * std::min(factor, 8.0));
+    };
+
+    trial(); // Some pools start their threads here.
+    nanoseconds last = trial();
+    for (; last < s.time_box() / 6; last = trial())
+        scale(s.time_box() / 4 / last);
+
+    nanoseconds elapsed{};
+    std::size_t tasks = 0;
+    while (elapsed < s.time_box() * 0.7) {
+        scale((s.time_box() - elapsed) / last);
+        last = trial();
+        elapsed += last;
+        tasks += n * s.producers;
+    }
+    report_per(tasks, "time", elapsed);
+}
+
+// The body of main(). `run` takes the settings, and returns false if it has no such case.
+template <class Run>
+int run_case(int argc, char** argv, Run run)
+{
+    try {
+        const settings s = parse({argv, static_cast<std::size_t>(argc)});
+        require(run(s), "no such case: " + s.peer + " " + s.workload);
+        tally::verify(); // The pool is gone, so a task that ran twice has shown by now.
+        return 0;
+    } catch (const std::exception& error) {
+        std::cerr << error.what() << '\n';
+        return 1;
+    }
+}
+
+} // namespace bench

@@ -1,0 +1,193 @@
+# SPDX-License-Identifier: BSL-1.0
+"""The rows of the benchmark: what is run, what it is compared with, and the goal."""
+
+from dataclasses import dataclass, replace
+
+ASIO = ("thread_pool", "io_context")
+CPP = (*ASIO, "boost_thread", "tbb", "folly", "taskflow")
+PEERS = (*CPP, "jdk")
+
+
+@dataclass(frozen=True)
+class Case:
+    """One measurement. The settings are those of harness.hpp."""
+
+    peer: str
+    workload: str
+    settings: tuple
+    pinned: bool = False
+
+    def words(self, **overrides):
+        settings = dict(self.settings) | overrides
+        return [self.peer, self.workload, *(f"{key}={value}" for key, value in settings.items())]
+
+    def on(self, *peers):
+        """The same work for these peers, each with its default, unbounded queue."""
+        kept = tuple(pair for pair in self.settings if pair[0] not in ("policy", "capacity"))
+        return tuple(replace(self, peer=peer, settings=kept) for peer in peers)
+
+    def on_jdk_with_same_queue(self):
+        return (replace(self, peer="jdk"),)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`ratio`: the best rival's figure over ours is at least `limit`. `extra`: ours is at most
+    `limit` above the rival's. `value`: ours is at most `limit`."""
+
+    kind: str
+    limit: float
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    ours: Case
+    rivals: tuple
+    goal: Goal
+    metric: str = "time"
+
+
+def times(limit):
+    return Goal("ratio", limit)
+
+
+WITHIN_A_QUARTER = times(1 / 1.25)
+# "Ten times the work costs about ten times as much": up to 15 times.
+LINEAR = times(1 / 1.5)
+
+CALLER_RUNS = {"policy": "caller_runs", "capacity": 1024}
+WAITS = {"policy": "wait_for_room", "capacity": 65536}
+
+
+def case(workload, queue=None, *, pinned=False, **settings):
+    return Case("spillway", workload, tuple(sorted((settings | (queue or WAITS)).items())), pinned)
+
+
+def floods():
+    for producers, workers in (1, 1), (1, 2), (1, 16), (4, 4), (8, 1), (8, 16):
+        for queue in CALLER_RUNS, WAITS:
+            ours = case("flood", queue, producers=producers, workers=workers)
+            name = f"flood {producers} to {workers}, {queue['policy']}"
+            yield Row(name, ours, ours.on(*CPP), times(4))
+            yield Row(f"{name}, against the JDK", ours, ours.on("jdk"), times(1))
+
+
+def interfaces():
+    for name, ours, peers in (
+        ("chain, 1 on 1 worker", case("chain", workers=1), PEERS),
+        ("chain, 8 on 4 workers", case("chain", producers=8, workers=4), PEERS),
+        ("chain by defer, 1 on 1 worker", case("defer_chain", workers=1), ASIO),
+        ("fan-out, 4 workers", case("fan_out", workers=4), PEERS),
+        ("strand, 1 producer", case("strand"), (*ASIO, "folly")),
+        ("strand, 4 producers", case("strand", producers=4, workers=4), (*ASIO, "folly")),
+        ("co_await post, 1 on 1 worker", case("yield", workers=1), ASIO),
+        ("co_await post, 8 on 4 workers", case("yield", producers=8, workers=4), ASIO),
+        ("any_io_executor flood", case("any_flood"), ASIO),
+        ("any_io_executor chain", case("any_chain", workers=1), ASIO),
+        ("submit().get()", case("submit"), ["thread_pool"]),
+        ("async_submit, 1 caller", case("async_submit"), ["thread_pool"]),
+        ("async_submit, 64 callers", case("async_submit", producers=64), ["thread_pool"]),
+        ("async_spawn, 1 caller", case("async_spawn"), ["thread_pool"]),
+        ("async_spawn, 64 callers", case("async_spawn", producers=64), ["thread_pool"]),
+    ):
+        yield Row(name, ours, ours.on(*peers), times(2))
+
+
+def full_pools():
+    for name, policy, capacity, producers in (
+        ("hand-off, wait_for_room", "wait_for_room", 0, 1),
+        ("hand-off, caller_runs", "caller_runs", 0, 1),
+        ("saturation, caller_runs", "caller_runs", 64, 4),
+    ):
+        ours = case("flood", {"policy": policy, "capacity": capacity}, producers=producers)
+        yield Row(name, ours, ours.on_jdk_with_same_queue(), times(2))
+
+
+def latencies():
+    for name, spin_ns in ("back to back", 0), ("beside other tasks", 1000):
+        ours = case("round_trip", spin_ns=spin_ns)
+        for metric in "p50", "p99":
+            row = f"round trip {name}, {metric}"
+            yield Row(row, ours, ours.on("thread_pool"), times(2), metric)
+            yield Row(f"{row}, against folly", ours, ours.on("folly"), times(1), metric)
+    ours = case("trickle", workers=4, ms=150)
+    yield Row("trickle, wake-up p50", ours, ours.on("thread_pool"), WITHIN_A_QUARTER, "p50")
+    yield Row("trickle, CPU a task", ours, ours.on("thread_pool"), WITHIN_A_QUARTER, "cpu")
+    # "Next to no CPU": a thousandth of a core.
+    yield Row("idle, CPU a second", case("idle", workers=4, ms=250), (), Goal("value", 1e6), "cpu")
+
+
+def real_tasks():
+    for name, ours in (
+        *((f"tasks of {us} us", case("flood", spin_ns=us * 1000, ms=100)) for us in (1, 10, 100)),
+        ("tasks that block 200 us", case("flood", sleep_us=200, workers=16)),
+    ):
+        yield Row(name, ours, ours.on(*PEERS), times(1))
+
+
+def costs():
+    for name, workload, plain in (
+        ("context by bind_context", "context_flood", "flood"),
+        ("context by try_post", "context_try_flood", "try_flood"),
+        ("stats() every millisecond", "watched_flood", "flood"),
+    ):
+        yield Row(name, case(workload), (case(plain),), Goal("extra", 20))
+    for call in "post", "try_post":
+        ours = case(f"{call}_allocations", WAITS | {"capacity": 1024}, items=100_000)
+        yield Row(f"allocations a task, {call}", ours, (), Goal("value", 0), "allocations")
+    ours = case("compile")
+    yield Row("compile time", ours, ours.on("thread_pool"), WITHIN_A_QUARTER)
+
+
+def untuned():
+    for name, ours in (
+        ("256-byte handlers", case("flood", bytes=256)),
+        ("4 KB handlers", case("flood", bytes=4096)),
+        ("capacity 1,024, wait_for_room", case("flood", WAITS | {"capacity": 1024})),
+        ("capacity 1,000,000", case("flood", WAITS | {"capacity": 1_000_000})),
+        ("500 workers", case("flood", producers=4, workers=500, ms=100)),
+        ("one CPU, flood", case("flood", producers=4, workers=4, pinned=True)),
+    ):
+        yield Row(f"untuned: {name}", ours, ours.on(*CPP), times(1))
+    ours = case("submit", pinned=True)
+    yield Row("untuned: one CPU, submit().get()", ours, ours.on("thread_pool"), times(1))
+    ours = case("flood", WAITS | {"capacity": 1})
+    yield Row("untuned: capacity 1", ours, ours.on_jdk_with_same_queue(), times(1))
+
+
+def scaling():
+    for name, workload, items, capacity, metrics in (
+        ("queued tasks", "backlog", 1_000_000, 1_000_000, ("time", "memory")),
+        ("suspended producers", "suspended", 100_000, 16, ("time", "memory")),
+        ("cancelled in the queue", "cancel", 100_000, 1_000_000, ("time", "memory")),
+        ("pools' stats()", "stats", 100, 16, ("time",)),
+    ):
+        queue = WAITS | {"capacity": capacity}
+        ours, tenth = (case(workload, queue, items=n) for n in (items, items // 10))
+        for metric in metrics:
+            yield Row(f"scaling: {items:,} {name}, {metric} each", ours, (tenth,), LINEAR, metric)
+
+
+def servers():
+    for workload, ms in ("http", 400), ("echo", 250):
+        for threads in 1, 2, 8:
+            on_pool = case(workload, {"policy": "unbounded"}, workers=threads, producers=32, ms=ms)
+            for made_from, peer in ("pool", "spillway"), ("io_context&", "spillway_as_io_context"):
+                ours = replace(on_pool, peer=peer)
+                for label, metric in ("time a request", "time"), ("p99", "p99"):
+                    name = f"{workload} on {threads}, from {made_from}, {label}"
+                    yield Row(name, ours, ours.on("io_context"), times(1), metric)
+
+
+SECTIONS = {
+    "Floods by asio::post (producers to workers)": list(floods()),
+    "Interfaces": list(interfaces()),
+    "Full pools": list(full_pools()),
+    "Latency": list(latencies()),
+    "Real tasks": list(real_tasks()),
+    "Costs": list(costs()),
+    "Untuned": list(untuned()),
+    "Scaling, against a tenth of the work": list(scaling()),
+    "Servers, by number of threads": list(servers()),
+}

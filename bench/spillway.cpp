@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: BSL-1.0
+//
+// Spillway as a peer, and the workloads that only Spillway can run.
+#include "allocations.hpp"
+#include "asio_workloads.hpp"
+
+#include <spillway/spillway.hpp>
+
+#include <fstream>
+#include <list>
+
+#include <unistd.h>
+
+namespace {
+
+using namespace bench;
+
+spillway::context_slot<std::size_t> request_weight;
+
+auto queue_for(const settings& s)
+{
+    if (s.policy == "unbounded")
+        return spillway::unbounded();
+    require(s.policy == "caller_runs" || s.policy == "wait_for_room",
+            "no such policy: " + s.policy);
+    const auto with = [&](auto policy) {
+        return s.capacity > 0 ? spillway::bounded(s.capacity, policy)
+                              : spillway::synchronous(policy);
+    };
+    return s.policy == "caller_runs" ? with(spillway::caller_runs) : with(spillway::wait_for_room);
+}
+
+spillway::options options_for(const settings& s)
+{
+    spillway::options options{.name = "bench",
+                              .core_threads = s.workers,
+                              .max_threads = s.workers,
+                              .queue = queue_for(s),
+                              .prestart = true};
+    options.max_waiting = std::max<std::size_t>(options.max_waiting, s.items);
+    return options;
+}
+
+struct spillway_peer : asio_peer<spillway::pool::executor_type>
+{
+    spillway::pool* pool;
+
+    auto submit() const { return pool->submit(one); }
+    auto async_submit() const { return pool->async_submit(one, asio::use_awaitable); }
+    auto async_spawn() const { return pool->async_spawn(coroutine_of_one(), asio::use_awaitable); }
+
+    template <class Task>
+    void try_until_taken(const Task& task) const
+    {
+        while (!pool->try_post(task))
+            std::this_thread::yield();
+    }
+};
+
+// Blocks every worker for as long as it lives, so that the queue can be filled.
+class blockade
+{
+public:
+    blockade(const settings& s, spillway_peer& peer)
+    {
+        for (std::size_t i = 0; i < s.workers; ++i)
+            peer.post([lifted = lifted_] {
+                tally::add();
+                lifted.wait();
+            });
+        tally::wait_for(s.workers);
+    }
+
+private:
+    std::promise<void> lift_; // Its destructor makes the future ready.
+    std::shared_future<void> lifted_ = lift_.get_future();
+};
+
+double resident_bytes()
+{
+    double size = 0;
+    double resident = 0;
+    std::ifstream("/proc/self/statm") >> size >> resident;
+    return resident * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+// Reports the time and memory an item takes, when `fill` puts them all behind blocked workers and
+// `finish` sees them out.
+template <class Fill, class Finish>
+void pile_up(const settings& s, spillway_peer& peer, Fill fill, Finish finish)
+{
+    nanoseconds elapsed{};
+    {
+        const blockade blocked(s, peer);
+        const double before = resident_bytes();
+        elapsed = timed(fill);
+        report("memory", (resident_bytes() - before) / static_cast<double>(s.items));
+    }
+    report_per(s.items, "time", elapsed + timed(finish));
+}
+
+void backlog(const settings& s, spillway_peer& peer)
+{
+    const auto fill = [&] {
+        for (std::size_t i = 0; i < s.items; ++i)
+            require(peer.pool->try_post(empty_task<>{}), "the queue is too short");
+    };
+    pile_up(s, peer, fill, [&] { tally::wait_for(s.items); });
+}
+
+void suspended_producers(const settings& s, spillway_peer& peer)
+{
+    asio::io_context home(1);
+    const auto fill = [&] {
+        for (std::size_t i = 0; i < s.items; ++i)
+            asio::co_spawn(home, call_loop([&] { return peer.async_submit(); }, 1), asio::detached);
+        home.poll();
+    };
+    pile_up(s, peer, fill, [&] {
+        home.run();
+        tally::wait_for(s.items);
+    });
+}
+
+// Cancels from the middle outwards, which is the worst order for a search from either end.
+void cancellation(const settings& s, spillway_peer& peer)
+{
+    std::vector<decltype(peer.pool->submit(empty_task<>{}))> futures;
+    futures.reserve(s.items);
+    const auto fill_and_cancel = [&] {
+        for (std::size_t i = 0; i < s.items; ++i)
+            futures.push_back(peer.pool->submit(empty_task<>{}));
+        for (std::size_t i = 0; i < s.items; ++i)
+            futures[i % 2 == 0 ? (s.items + i) / 2 : (s.items - i) / 2].cancel();
+    };
+    // The tally expects none of the tasks, so one that does run fails the case.
+    pile_up(s, peer, fill_and_cancel, [&] { peer.pool->wait_idle(); });
+}
+
+void stats_of_many_pools(const settings& s)
+{
+    std::list<spillway::pool> pools;
+    for (std::size_t i = 0; i < s.items; ++i) {
+        spillway::options options = options_for(s);
+        options.name += std::to_string(i);
+        asio::post(pools.emplace_back(std::move(options)), empty_task<>{});
+    }
+    tally::wait_for(s.items);
+    time_tasks(s, [&, next = pools.begin()](std::size_t n) mutable {
+        for (; n > 0; --n) {
+            tally::add(next->stats().submitted);
+            if (++next == pools.end())
+                next = pools.begin();
+        }
+    });
+}
+
+// The queue is filled once beforehand, so that its storage has reached the steady state.
+template <class Post>
+void allocations(const settings& s, spillway_peer& peer, Post post)
+{
+    const auto post_many = [&](std::size_t n) {
+        while (n-- > 0)
+            post(empty_task<48>{});
+    };
+    {
+        const blockade blocked(s, peer);
+        post_many(s.capacity);
+    }
+    post_many(s.items);
+    tally::wait_for(s.capacity + s.items);
+    const std::size_t count = count_allocations([&] {
+        post_many(s.items);
+        tally::wait_for(s.items);
+    });
+    report("allocations", static_cast<double>(count) / static_cast<double>(s.items));
+}
+
+// The task counts what it finds in the slot, which proves that the context came along.
+template <class Post>
+void flood_with_context(const settings& s, Post post)
+{
+    flood_by(s, [&](std::size_t n) {
+        request_weight.with(std::size_t{1}, [&] {
+            while (n-- > 0)
+                post([] { tally::add(*request_weight.get()); });
+        });
+    });
+}
+
+void watched_flood(const settings& s, spillway_peer& peer)
+{
+    const std::jthread watcher([&](const std::stop_token& token) {
+        for (; !token.stop_requested(); std::this_thread::sleep_for(1ms))
+            static_cast<void>(peer.pool->stats());
+    });
+    flood(s, [&](auto task) { peer.post(task); });
+}
+
+bool run_on_pool_from_options(const settings& s)
+{
+    spillway::pool pool(options_for(s));
+    spillway_peer peer{{pool.get_executor()}, &pool};
+    const auto post = [&](auto task) { peer.post(task); };
+    const auto try_post = [&](auto task) { peer.try_until_taken(task); };
+
+    if (s.workload == "try_flood")
+        flood(s, try_post);
+    else if (s.workload == "context_flood")
+        flood_with_context(s, [&](auto task) { peer.post(spillway::bind_context(task)); });
+    else if (s.workload == "context_try_flood")
+        flood_with_context(s, try_post);
+    else if (s.workload == "watched_flood")
+        watched_flood(s, peer);
+    else if (s.workload == "post_allocations")
+        allocations(s, peer, post);
+    else if (s.workload == "try_post_allocations")
+        allocations(s, peer, try_post);
+    else if (s.workload == "backlog")
+        backlog(s, peer);
+    else if (s.workload == "suspended")
+        suspended_producers(s, peer);
+    else if (s.workload == "cancel")
+        cancellation(s, peer);
+    else if (s.workload == "stats")
+        stats_of_many_pools(s);
+    else
+        return run_asio_workload(s, peer);
+    return true;
+}
+
+bool run(const settings& s)
+{
+    if (s.workload != "http" && s.workload != "echo")
+        return run_on_pool_from_options(s);
+    spillway::pool pool(s.workers);
+    asio::io_context& io = pool;
+    return s.peer == "spillway_as_io_context" ? run_server(s, io.get_executor())
+                                              : run_server(s, pool.get_executor());
+}
+
+} // namespace
+
+int main(int argc, char** argv)
+{
+    return run_case(argc, argv, run);
+}

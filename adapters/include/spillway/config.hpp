@@ -52,7 +52,7 @@ public:
     /// @throws config_error if the file has no such section.
     pool& at(std::string_view name) const;
 
-    /// Every pool, in the file's order, as `stop_plan::pools` takes them.
+    /// Every pool, in the order of the file.
     std::vector<std::reference_wrapper<pool>> all() const;
 
     /// Reads the file again and reconfigures the pools. Returns a printable line for each setting

@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// The keys of a pool's section.
+
+#include "pool_section.hpp"
+
+#include "values.hpp"
+
+#include <spillway/cpu_count.hpp>
+#include <spillway/detail/text.hpp>
+
+#include <boost/algorithm/string/trim.hpp>
+
+#include <algorithm>
+#include <array>
+
+namespace spillway::detail {
+namespace {
+
+struct pool_key
+{
+    std::string_view name;
+    bool changes_live;
+    void (*read)(const std::string& text, pool_plan& plan, const spill_targets& targets);
+    std::string (*write)(const pool_plan& plan);
+};
+
+template <auto Field>
+constexpr pool_key field_key(std::string_view name, bool changes_live = false)
+{
+    return {name, changes_live,
+            [](const std::string& text, pool_plan& plan, const spill_targets&) {
+                read_value(text, plan.settings.*Field);
+            },
+            [](const pool_plan& plan) { return written(plan.settings.*Field); }};
+}
+
+queue_options queue_of(std::size_t capacity, policy when_full)
+{
+    return capacity == 0 ? synchronous(std::move(when_full))
+                         : bounded(capacity, std::move(when_full));
+}
+
+void read_queue(const std::string& text, pool_plan& plan, const spill_targets&)
+{
+    const std::string word = lower_case(text);
+    if (word == "unbounded")
+        return;
+    std::size_t capacity = 0;
+    if (word != "synchronous") {
+        if (word.find_first_of("0123456789") == std::string::npos)
+            throw std::invalid_argument("is not a capacity, synchronous or unbounded");
+        read_value(text, capacity);
+        if (capacity == 0) // other servers take it to mean no limit
+            throw std::invalid_argument("is ambiguous; write synchronous or unbounded");
+    }
+    plan.settings.queue = queue_of(capacity, reject);
+}
+
+std::string write_queue(const pool_plan& plan)
+{
+    const std::optional<std::size_t> capacity = plan.settings.queue.capacity();
+    return !capacity ? "unbounded" : *capacity == 0 ? "synchronous" : written(*capacity);
+}
+
+policy read_policy(const std::string& text, pool_plan& plan, const spill_targets& targets)
+{
+    const std::size_t gap = std::min(text.find_first_of(" \t"), text.size());
+    const std::string name = lower_case(text.substr(0, gap));
+    const std::string argument = boost::trim_copy(text.substr(gap), std::locale::classic());
+    for (const policy& plain : {caller_runs, wait_for_room, reject, discard, discard_oldest}) {
+        if (name == plain.name() && argument.empty())
+            return plain;
+    }
+    if (name == "wait_for_room_up_to") {
+        duration limit{};
+        read_value(argument, limit);
+        return wait_for_room_up_to(limit);
+    }
+    if (name == "spill_to") {
+        pool* const target = targets(argument);
+        if (!target)
+            throw std::invalid_argument("must name a pool that is above this one in the file, "
+                                        "and was so at the start");
+        plan.spill_target = argument;
+        return spill_to(target->get_executor());
+    }
+    throw std::invalid_argument("is not caller_runs, wait_for_room, wait_for_room_up_to TIME, "
+                                "spill_to POOL, reject, discard or discard_oldest");
+}
+
+void read_when_full(const std::string& text, pool_plan& plan, const spill_targets& targets)
+{
+    const std::optional<std::size_t> capacity = plan.settings.queue.capacity();
+    if (!capacity)
+        throw std::invalid_argument("has no effect, as an unbounded queue never fills");
+    plan.settings.queue = queue_of(*capacity, read_policy(text, plan, targets));
+}
+
+std::string write_when_full(const pool_plan& plan)
+{
+    if (!plan.settings.queue.capacity())
+        return "none";
+    const policy& when_full = plan.settings.queue.when_full();
+    std::string text = when_full.name();
+    if (when_full.type() == policy::kind::wait_for_room_up_to)
+        text += ' ' + written(when_full.wait_limit());
+    if (when_full.type() == policy::kind::spill_to)
+        text += ' ' + plan.spill_target;
+    return text;
+}
+
+// They are read in this order, and `when_full` needs `queue`.
+constexpr std::array pool_keys{
+    field_key<&options::core_threads>("core_threads", true),
+    field_key<&options::max_threads>("max_threads", true),
+    field_key<&options::keep_alive>("keep_alive", true),
+    pool_key{"queue", true, read_queue, write_queue},
+    pool_key{"when_full", true, read_when_full, write_when_full},
+    field_key<&options::growth>("growth"),
+    field_key<&options::core_threads_retire>("core_threads_retire"),
+    field_key<&options::prestart>("prestart"),
+    field_key<&options::max_waiting>("max_waiting"),
+    field_key<&options::permits>("permits"),
+    field_key<&options::max_queue_time>("max_queue_time"),
+    field_key<&options::shutdown_grace>("shutdown_grace"),
+    field_key<&options::interrupt_on_cancel>("interrupt_on_cancel"),
+    field_key<&options::stack_size>("stack_size"),
+    field_key<&options::niceness>("niceness"),
+};
+
+void check_keys(const ini_section& section)
+{
+    for (const ini_entry& entry : section.entries) {
+        if (std::ranges::count(pool_keys, entry.key, &pool_key::name) == 0) {
+            std::string problem = entry.key + " is not a key; the keys are";
+            for (const pool_key& known : pool_keys)
+                problem.append(" ").append(known.name);
+            section.refuse(entry.key, problem);
+        }
+        if (entry.value.empty())
+            section.refuse(entry.key, entry.key + " has no value");
+    }
+    if (!section.find("queue"))
+        section.refuse({}, "queue is missing; write a capacity, synchronous or unbounded");
+}
+
+// The core's messages are "spillway: FIELD (VALUE) PROBLEM".
+[[noreturn]] void refuse_as_the_core_did(const ini_section& section, std::string problem)
+{
+    problem.erase(0, problem.find(' ') + 1);
+    section.refuse(problem.substr(0, problem.find(' ')), problem);
+}
+
+// `reconfigure` would leave a count that the file no longer gives as it is.
+void fill_in_thread_counts(options& settings)
+{
+    const std::size_t cpus = available_cpus();
+    const std::size_t core =
+        settings.core_threads.value_or(std::min(cpus, settings.max_threads.value_or(cpus)));
+    settings.core_threads = core;
+    settings.max_threads = settings.max_threads.value_or(std::max<std::size_t>(core, 1));
+}
+
+} // namespace
+
+pool_plan plan_pool(const ini_section& section, const spill_targets& targets,
+                    const configured_pools::adjustment& adjust)
+{
+    check_keys(section);
+    pool_plan plan{{.name = section.name, .queue = unbounded()}, {}};
+    for (const pool_key& key : pool_keys) {
+        const ini_entry* const entry = section.find(key.name);
+        try {
+            if (entry)
+                key.read(entry->value, plan, targets);
+        } catch (const std::invalid_argument& error) {
+            if (std::string_view(error.what()).starts_with("spillway: "))
+                refuse_as_the_core_did(section, error.what());
+            section.refuse(key.name, entry->key + " (" + entry->value + ") " + error.what());
+        }
+    }
+    if (plan.settings.queue.capacity() && !section.find("when_full"))
+        section.refuse("queue", "when_full is missing, and a queue that can fill needs it");
+
+    if (adjust)
+        plan.settings = adjust(std::move(plan.settings));
+    try {
+        validate(plan.settings);
+    } catch (const std::invalid_argument& error) {
+        refuse_as_the_core_did(section, error.what());
+    }
+    fill_in_thread_counts(plan.settings);
+    return plan;
+}
+
+std::vector<std::string> live_changes(const ini_section& section, const pool_plan& running,
+                                      const pool_plan& wanted)
+{
+    std::vector<std::string> changes;
+    for (const pool_key& key : pool_keys) {
+        const std::string before = key.write(running);
+        const std::string after = key.write(wanted);
+        if (before == after)
+            continue;
+        std::string change(key.name);
+        change.append(" from ").append(before).append(" to ").append(after);
+        if (!key.changes_live)
+            section.refuse(key.name, "changing " + change + " needs a restart");
+        changes.push_back(pool_label(section.name) + ": " + printable(change));
+    }
+    return changes;
+}
+
+} // namespace spillway::detail

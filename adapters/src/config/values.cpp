@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "values.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/program_options/errors.hpp>
+#include <boost/program_options/value_semantic.hpp>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+
+namespace spillway::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct time_unit
+{
+    duration length;
+    std::array<std::string_view, 6> names;
+};
+
+constexpr std::array time_units{
+    time_unit{24h, {"d", "day", "days"}},
+    time_unit{1h, {"h", "hr", "hrs", "hour", "hours"}},
+    time_unit{1min, {"min", "m", "mins", "minute", "minutes"}},
+    time_unit{1s, {"s", "sec", "secs", "second", "seconds"}},
+    time_unit{1ms, {"ms", "msec", "millis", "millisecond", "milliseconds"}},
+    time_unit{1us, {"us", "\xc2\xb5s", "\xce\xbcs", "usec", "microsecond", "microseconds"}},
+    time_unit{1ns, {"ns", "nsec", "nanosecond", "nanoseconds"}},
+};
+
+template <class Integer>
+void read_integer(std::string_view text, Integer& number)
+{
+    if (text.starts_with('+') && !text.starts_with("+-"))
+        text.remove_prefix(1);
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error == std::errc::result_out_of_range)
+        throw std::invalid_argument("is too large");
+    if (error != std::errc() || end != text.data() + text.size())
+        throw std::invalid_argument("is not a whole number; write digits only");
+}
+
+void refuse_if_negative(std::string_view text)
+{
+    if (text.starts_with('-'))
+        throw std::invalid_argument("is negative");
+}
+
+// Removes and returns the start of `text`, up to position `end`, and skips the spaces after it.
+std::string_view take_until(std::string_view& text, std::size_t end)
+{
+    const std::string_view taken = text.substr(0, end);
+    text.remove_prefix(std::min(text.find_first_not_of(" \t", taken.size()), text.size()));
+    return taken;
+}
+
+// Takes one number and its unit from `text`, and returns them in ticks.
+long double take_time(std::string_view& text)
+{
+    const std::string_view digits = take_until(text, text.find_first_not_of("0123456789."));
+    const std::string_view name = take_until(text, text.find_first_of("0123456789. \t"));
+    const auto* const unit = std::ranges::find_if(time_units, [&](const time_unit& known) {
+        return !name.empty() && std::ranges::count(known.names, name) > 0;
+    });
+    double number = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    if (error != std::errc() || end != digits.data() + digits.size() || unit == time_units.end())
+        throw std::invalid_argument(
+            "is not a time; write a number and a unit, such as 30s, 500 ms or 1.5 min, or never");
+    return static_cast<long double>(number) * static_cast<long double>(unit->length.count());
+}
+
+} // namespace
+
+std::string lower_case(const std::string& text)
+{
+    return boost::to_lower_copy(text, std::locale::classic());
+}
+
+void read_value(const std::string& text, std::size_t& count)
+{
+    refuse_if_negative(text);
+    std::ptrdiff_t number = 0; // the core takes anything larger for a negative number
+    read_integer(text, number);
+    count = static_cast<std::size_t>(number);
+}
+
+void read_value(const std::string& text, int& number)
+{
+    read_integer(text, number);
+}
+
+void read_value(const std::string& text, bool& on)
+{
+    try {
+        boost::any value;
+        boost::program_options::validate(value, std::vector{text}, &on, 0);
+        on = boost::any_cast<bool>(value);
+    } catch (const boost::program_options::error&) {
+        throw std::invalid_argument("is not true or false");
+    }
+}
+
+void read_value(const std::string& text, duration& span)
+{
+    refuse_if_negative(text);
+    const std::string lower = lower_case(text);
+    if (lower == "never" || lower == "0") {
+        span = lower == "0" ? duration::zero() : duration::max();
+        return;
+    }
+    long double ticks = 0;
+    std::string_view rest = lower;
+    do
+        ticks += take_time(rest);
+    while (!rest.empty());
+    if (ticks >= static_cast<long double>(duration::max().count()))
+        throw std::invalid_argument("is too long; for no limit, write never");
+    span = duration(std::llround(ticks));
+}
+
+void read_value(const std::string& text, growth_order& order)
+{
+    for (const growth_order known : {growth_order::queue_first, growth_order::threads_first}) {
+        if (lower_case(text) == written(known)) {
+            order = known;
+            return;
+        }
+    }
+    throw std::invalid_argument("is not queue_first or threads_first");
+}
+
+std::string written(std::size_t count)
+{
+    return std::to_string(count);
+}
+
+std::string written(int number)
+{
+    return std::to_string(number);
+}
+
+std::string written(bool on)
+{
+    return on ? "true" : "false";
+}
+
+std::string written(duration span)
+{
+    if (span == duration::max() || span == duration::zero())
+        return span == duration::zero() ? "0" : "never";
+    const auto* const unit = std::ranges::find_if(
+        time_units, [span](const time_unit& known) { return span % known.length == 0s; });
+    return std::to_string(span / unit->length) + std::string(unit->names.front());
+}
+
+std::string written(growth_order order)
+{
+    return order == growth_order::queue_first ? "queue_first" : "threads_first";
+}
+
+} // namespace spillway::detail

@@ -124,9 +124,8 @@ CONFORMANCE_CASE(an_attached_thread_works_until_the_end, like_thread_pool, start
     const std::jthread helper([&] { context.attach(); });
     std::promise<std::thread::id> runner;
     asio::steady_timer timer(context, 1ms);
-    timer.async_wait([&](auto) {
-        asio::post(context, [&] { runner.set_value(std::this_thread::get_id()); });
-    });
+    timer.async_wait(
+        [&](auto) { asio::post(context, [&] { runner.set_value(std::this_thread::get_id()); }); });
     BOOST_TEST(runner.get_future().get() == helper.get_id());
     held.open();
     context.wait();
@@ -137,7 +136,8 @@ CONFORMANCE_CASE(blocking_always_waits_for_the_handler, like_thread_pool, start)
     const auto [context, join] = start(1);
     const auto waiting = asio::require(context->executor(), asio::execution::blocking.always);
     bool on_worker = false;
-    waiting.execute([&] { waiting.execute([&] { on_worker = waiting.running_in_this_thread(); }); });
+    waiting.execute(
+        [&] { waiting.execute([&] { on_worker = waiting.running_in_this_thread(); }); });
     BOOST_TEST(on_worker);
 }
 

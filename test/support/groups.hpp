@@ -66,11 +66,6 @@ inline spillway::options lazy_and_bounded(std::size_t threads)
             .shutdown_grace = {}};
 }
 
-inline group<boost::asio::io_context> as_io_context(group<spillway::pool> whole)
-{
-    return {std::move(whole.context), std::move(whole.join)};
-}
-
 struct asio_thread_pool
 {
     static auto start(std::size_t threads)
@@ -121,12 +116,19 @@ struct held_options_pool
 
 struct held_pool_as_io_context
 {
-    static auto start(std::size_t threads) { return as_io_context(held_pool::start(threads)); }
+    static auto start(std::size_t threads)
+    {
+        return run_by<boost::asio::io_context>(1, held_pool::make(threads));
+    }
 };
 
 struct options_pool_as_io_context
 {
-    static auto start(std::size_t threads) { return as_io_context(options_pool::start(threads)); }
+    static group<boost::asio::io_context> start(std::size_t threads)
+    {
+        auto [context, join] = options_pool::start(threads);
+        return {std::move(context), std::move(join)};
+    }
 };
 
 using like_thread_pool = std::tuple<asio_thread_pool, drop_in_pool, options_pool>;

@@ -292,6 +292,7 @@ private:
     void watch() noexcept;
     void schedule_watch(time_point time) noexcept;
     void watch_soon() noexcept;
+    void find_stuck_handlers(time_point time) noexcept;
     void review_seats(time_point time) noexcept;
     bool has_worker_in_reactor() const noexcept;
     void send_probe(time_point time) noexcept;
@@ -409,6 +410,7 @@ private:
     std::stop_source closing_;
 
     reactor reactor_;
+    std::atomic<std::size_t> pollers_{0}; // raised only under the door
     std::size_t recruited_seats_ = 0;
     bool probe_is_pending_ = false;
     bool probe_is_late_ = false;
@@ -416,6 +418,7 @@ private:
     duration lag_{};
     time_point last_io_{};
     time_point last_stall_{};
+    time_point last_trim_{};
     duration watch_interval_{};
 
     mutable std::mutex reconfiguring_; // taken before the door; either suffices to read the limits

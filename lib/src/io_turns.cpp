@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::chrono::microseconds poll_interval(50);
 
-// So that I/O cannot starve the tasks.
-constexpr int handlers_per_poll = 32;
+// For how long one poll goes on taking handlers while tasks are queued.
+constexpr std::chrono::microseconds poll_length(100);
 
 } // namespace
 
@@ -99,9 +99,16 @@ void core::poll(worker& self) noexcept
 {
     self.timer.pause(run_times_);
     queue_.release(self.reader);
-    for (int left = handlers_per_poll; left > 0 && run_io_handler(self, std::nullopt);)
-        --left;
-    self.next_poll = now() + poll_interval;
+    {
+        const door_lock lock(door_); // so not in the middle of `has_pending_io`
+        pollers_.fetch_add(1, std::memory_order_relaxed);
+    }
+    const time_point start = now();
+    time_point time = start;
+    for (bool ran = true; ran && time - start < poll_length; time = now())
+        ran = run_io_handler(self, std::nullopt);
+    pollers_.fetch_sub(1, std::memory_order_release);
+    self.next_poll = time + std::max<duration>(poll_interval, time - start); // half for the tasks
 
     if (self.got_kick || self.got_probe || reactor_.stopped()) {
         door_lock lock(door_);
@@ -178,7 +185,12 @@ void core::mark_io(time_point time) noexcept
 
 bool core::has_pending_io() noexcept
 {
-    return holds_reactor_ ? reactor_.has_other_work() : !reactor_.stopped();
+    if (!holds_reactor_)
+        return !reactor_.stopped();
+    // A worker inside Asio would find it out of work, and stop it after we have restarted it.
+    if (sleepers_.seated() > 0 || pollers_.load(std::memory_order_acquire) > 0)
+        return does_io_.load(std::memory_order_relaxed);
+    return reactor_.has_other_work();
 }
 
 } // namespace spillway::detail

@@ -212,7 +212,6 @@ void core::halt(door_lock& lock) noexcept
     shut_gate();
     update_recall();
     reactor_.stop();
-    await_run_through_base();
 
     ++callers_; // nobody may join, restart or destroy the pool until we are done
     {
@@ -228,8 +227,10 @@ void core::halt(door_lock& lock) noexcept
 
 void core::terminate_if_last(door_lock& lock) noexcept
 {
-    if (phase_ == phase::stopped && crew_.empty() && !std::exchange(terminated_, true))
-        call_out(lock, [this] { call_hook(options_.on_termination); });
+    if (phase_ != phase::stopped || !crew_.empty() || std::exchange(terminated_, true))
+        return;
+    await_run_through_base();
+    call_out(lock, [this] { call_hook(options_.on_termination); });
 }
 
 void core::ask_tasks_to_stop() noexcept

@@ -82,10 +82,11 @@ void core::run_outside_queue(door_lock& lock, const task_source& source)
     try {
         const task_frame frame(this);
         const context_scope cleared{context()};
-        alignas(task_alignment) std::byte storage[largest_inline_task];
-        source.build(storage);
         job_ptr unfinished;
-        ending = run_task(*source.type, storage, unfinished);
+        with_stack_room(*source.type, [&](void* storage) {
+            source.build(storage);
+            ending = run_task(*source.type, storage, unfinished);
+        });
         if (unfinished)
             job::finish(std::move(unfinished));
     } catch (...) {

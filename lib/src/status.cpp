@@ -9,6 +9,8 @@
 
 namespace spillway::detail {
 
+constexpr std::chrono::milliseconds saturated_lag(1);
+
 pool_stats core::stats() const
 {
     door_lock lock(door_);
@@ -26,6 +28,9 @@ pool_stats core::stats() const
         const time_point since = member.timer.busy_since();
         oldest_task = std::min(oldest_task, since);
         seen_running += since == never ? 0 : 1;
+        if (member.in_io_handler.load(std::memory_order_relaxed) &&
+            completed + failed == member.io_ended_at_review)
+            oldest_task = std::min(oldest_task, member.in_io_handler_since);
     }
 
     const std::uint64_t entered = queue_.tickets() + bypassed_;
@@ -38,6 +43,11 @@ pool_stats core::stats() const
     s.queued = admitted.backlog();
     s.active = admitted.tasks - s.queued + in_handlers;
     s.running_on_callers = running_outside_;
+    // Handlers that come through `io_context&` are invisible, but a probe waits only if none is
+    // idle.
+    if (probe_is_pending_ && phase_ == phase::running &&
+        io_noted_.load(std::memory_order_relaxed) && now() - probe_sent_ >= saturated_lag)
+        s.active = std::max(s.active, sleepers_.seated());
     s.submitted = entered + not_queued_ + s.io_handlers;
     s.threads = threads_;
     s.core_threads = limits_.core_threads;

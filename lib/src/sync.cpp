@@ -45,16 +45,23 @@ bool spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds d
     // Past this, whoever we wait for may be waiting for our processor.
     constexpr std::chrono::microseconds selfish(3);
 
+    // A yield this slow has let another thread run, so spinning here is holding somebody up.
+    constexpr std::chrono::nanoseconds handover(1200);
+    thread_local constinit bool shares_processor = false;
+
     const auto start = now();
-    for (std::chrono::nanoseconds spent{}; spent < limit; spent = now() - start) {
-        if (spent >= delay && ready(argument))
+    for (std::chrono::nanoseconds spent{}; spent < limit;) {
+        if ((spent >= delay || shares_processor) && ready(argument))
             return true;
-        if (spent < selfish)
-            relax(1);
-        else
+        const bool yields = shares_processor || spent >= selfish;
+        if (yields)
             std::this_thread::yield();
+        else
+            relax(1);
+        const auto before = std::exchange(spent, now() - start);
+        shares_processor = yields && spent - before >= handover;
     }
-    return false;
+    return ready(argument);
 }
 
 void event::set() noexcept

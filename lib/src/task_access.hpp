@@ -31,4 +31,22 @@ struct task_access
     }
 };
 
+template <std::size_t Size, class Function>
+BOOST_NOINLINE void with_stack_bytes(Function& use)
+{
+    alignas(task_alignment) std::byte storage[Size];
+    use(storage);
+}
+
+/// Calls `use` with room on the stack for a task of this type, and not much more.
+template <class Function>
+void with_stack_room(const task_type& type, Function use)
+{
+    constexpr std::size_t small = 512;
+    if (type.size <= small)
+        with_stack_bytes<small>(use);
+    else
+        with_stack_bytes<largest_inline_task>(use);
+}
+
 } // namespace spillway::detail

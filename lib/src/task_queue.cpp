@@ -2,6 +2,7 @@
 
 #include "task_queue.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace spillway::detail {
@@ -27,7 +28,7 @@ void task_queue::add_segment()
     segment* added = spare_;
     if (added) {
         spare_ = added->next;
-        --spare_count_;
+        fewest_spare_ = std::min(fewest_spare_, --spare_count_);
         ::new (added) segment;
     } else {
         lock.unlock();
@@ -72,12 +73,24 @@ void task_queue::recycle_if_unused(segment& holder) noexcept
 {
     if (!holder.unlinked || holder.readers > 0)
         return;
-    if (spare_count_ == most_spare_segments) {
-        delete &holder;
-        return;
-    }
+
     holder.next = std::exchange(spare_, &holder);
     ++spare_count_;
+}
+
+void task_queue::free_unneeded_segments() noexcept
+{
+    segment* unneeded = nullptr;
+    {
+        const std::lock_guard lock(head_lock_);
+        for (; fewest_spare_ > 1; --fewest_spare_, --spare_count_) {
+            segment* const taken = std::exchange(spare_, spare_->next);
+            taken->next = std::exchange(unneeded, taken);
+        }
+        fewest_spare_ = spare_count_;
+    }
+    while (unneeded)
+        delete std::exchange(unneeded, unneeded->next);
 }
 
 void task_queue::count_early(reader& consumer, outcome way) noexcept

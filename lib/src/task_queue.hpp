@@ -63,7 +63,7 @@ struct segment
     std::uint32_t removed = 0;
     std::uint32_t readers = 0;
     bool unlinked = false;
-    alignas(cache_line) std::byte bytes[8192 - cache_line];
+    alignas(cache_line) std::byte bytes[4 * largest_inline_task - cache_line];
 
     record* first() noexcept { return std::launder(reinterpret_cast<record*>(bytes)); }
 };
@@ -197,6 +197,9 @@ public:
     /// Door. How many tasks it holds. Takes as long as there are tasks.
     std::size_t length() noexcept;
 
+    /// Frees the spare segments that have not been needed since the last call.
+    void free_unneeded_segments() noexcept;
+
     struct totals
     {
         std::uint64_t done;
@@ -222,7 +225,6 @@ private:
     };
 
     static constexpr task_type end_of_segment{};
-    static constexpr std::size_t most_spare_segments = 512;
 
     // A recycled segment is in a worker's cache, and the door's exchange waits for every store.
     static constexpr std::size_t prefetch_distance = 8 * cache_line;
@@ -271,6 +273,7 @@ private:
     cursor oldest_own_{}; // no task of the pool's own calls is queued before this
     segment* spare_ = nullptr;
     std::size_t spare_count_ = 0;
+    std::size_t fewest_spare_ = 0; // since the last freeing
 };
 
 } // namespace spillway::detail

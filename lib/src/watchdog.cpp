@@ -56,6 +56,8 @@ void core::watch() noexcept
     const time_point time = now();
     watch_interval_ = std::min<duration>(2 * watch_interval_, quiet_interval);
     io_noted_.store(false, std::memory_order_relaxed);
+    if (does_io_.load(std::memory_order_relaxed))
+        find_stuck_handlers(time);
     review_seats(time);
 
     const bool io_has_no_thread = threads_ == 0 && has_pending_io();
@@ -68,19 +70,32 @@ void core::watch() noexcept
 
     top_up(lock, io_has_no_thread ? 1 : 0);
     schedule_watch(time);
+    if (time - last_trim_ >= memory) {
+        last_trim_ = time;
+        lock.unlock();
+        queue_.free_unneeded_segments();
+    }
+}
+
+// A worker does not time I/O handlers, but one that is in the same one as last round is stuck.
+void core::find_stuck_handlers(time_point time) noexcept
+{
+    for (worker& member : crew_) {
+        const std::uint64_t ended = member.io_completed.load(std::memory_order_relaxed) +
+                                    member.io_failed.load(std::memory_order_relaxed);
+        const bool is_same = std::exchange(member.io_ended_at_review, ended) == ended;
+        if (!member.in_io_handler.load(std::memory_order_relaxed))
+            member.in_io_handler_since = never;
+        else if (!is_same || member.in_io_handler_since == never)
+            member.in_io_handler_since = time;
+        else
+            last_stall_ = time;
+    }
 }
 
 // Gives up the seats that a stall has added, once no worker is known to be stuck any more.
 void core::review_seats(time_point time) noexcept
 {
-    if (!short_handed_.load(std::memory_order_relaxed))
-        return;
-    for (worker& member : crew_) {
-        const std::uint64_t completed = member.io_completed.load(std::memory_order_relaxed);
-        if (std::exchange(member.io_completed_at_review, completed) == completed &&
-            member.in_io_handler.load(std::memory_order_relaxed))
-            last_stall_ = time;
-    }
     if (!probe_is_late_ &&
         time - last_stall_ >= std::min<duration>(memory, options_.keep_alive) + late) {
         recruited_seats_ = 0;

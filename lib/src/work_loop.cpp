@@ -132,16 +132,17 @@ void core::run_inline(const task_source& handler)
             note_io();
     }
 
-    alignas(task_alignment) std::byte storage[largest_inline_task];
-    handler.build(storage);
-    task_frame frame(self.is_guest ? nullptr : this);
-    try {
-        handler.type->run(storage);
-    } catch (...) {
-        report_task_failure(frame);
-    }
-    if (frame.ending == outcome::failed)
-        frame.outer->ending = outcome::failed;
+    with_stack_room(*handler.type, [&](void* storage) {
+        handler.build(storage);
+        task_frame frame(self.is_guest ? nullptr : this);
+        try {
+            handler.type->run(storage);
+        } catch (...) {
+            report_task_failure(frame);
+        }
+        if (frame.ending == outcome::failed)
+            frame.outer->ending = outcome::failed;
+    });
 }
 
 void core::between_batches(worker& self) noexcept

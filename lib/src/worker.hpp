@@ -65,7 +65,8 @@ struct alignas(cache_line) worker
     // Guarded by the door; but `searching` is changed by others only while the worker is parked.
     list_hook crew_hook;
     list_hook parked_hook;
-    std::uint64_t io_completed_at_review = 0;
+    std::uint64_t io_ended_at_review = 0;
+    time_point in_io_handler_since = never;
     bool parked = false;
     bool searching = false;
     event wakeup;

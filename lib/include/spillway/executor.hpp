@@ -12,6 +12,7 @@
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/execution/relationship.hpp>
 
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -24,13 +25,14 @@ namespace detail {
 
 namespace execution = boost::asio::execution;
 
-// Held at run time, so that `require` and `prefer` instantiate nothing new. They fill a word, as
-// executors are copied whole right after one of them is changed.
+// Held at run time, so that `require` and `prefer` instantiate nothing new, and in the low bits of
+// the pool's address, so that even a strand of this executor fits inline in `any_io_executor`.
 enum executor_flag : std::size_t {
     blocks_never = 1,
     blocks_always = 2,
     is_continuation = 4,
     tracks_work = 8,
+    all_executor_flags = 15,
 };
 
 SPILLWAY_DECL void execute(pool& target, std::size_t flags, const task_source& handler);
@@ -54,27 +56,26 @@ class basic_executor
 
 public:
     basic_executor(const basic_executor& other) noexcept
-        : basic_executor(*other.pool_, other.flags_, other.allocator_)
+        : basic_executor(other.context(), other.flags(), other.allocator_)
     {
     }
 
     basic_executor(basic_executor&& other) noexcept
-        : pool_(other.pool_), flags_(other.flags_), allocator_(other.allocator_)
+        : word_(other.word_), allocator_(other.allocator_)
     {
-        other.flags_ &= ~detail::tracks_work;
+        other.word_ &= ~detail::tracks_work;
     }
 
     basic_executor& operator=(basic_executor other) noexcept
     {
-        std::swap(pool_, other.pool_);
-        std::swap(flags_, other.flags_);
+        std::swap(word_, other.word_);
         std::swap(allocator_, other.allocator_);
         return *this;
     }
 
     ~basic_executor()
     {
-        if (flags_ & detail::tracks_work)
+        if (flags() & detail::tracks_work)
             on_work_finished();
     }
 
@@ -86,12 +87,14 @@ public:
     {
         detail::with_source<std::decay_t<Function>, detail::task_kind::handler>(
             allocator_,
-            [this](const detail::task_source& source) { detail::execute(*pool_, flags_, source); },
+            [this](const detail::task_source& source) {
+                detail::execute(context(), flags(), source);
+            },
             std::forward<Function>(function));
     }
 
     /// Whether the calling thread is one of the pool's workers.
-    bool running_in_this_thread() const noexcept { return detail::is_worker_of(*pool_); }
+    bool running_in_this_thread() const noexcept { return detail::is_worker_of(context()); }
 
     auto require(blocking::possibly_t) const noexcept { return with(blocking_flags, 0); }
     auto require(blocking::never_t) const noexcept
@@ -118,38 +121,38 @@ public:
     template <class Other>
     basic_executor<Other> require(detail::execution::allocator_t<Other> property) const noexcept
     {
-        return {*pool_, flags_, property.value()};
+        return {context(), flags(), property.value()};
     }
     basic_executor<> require(detail::execution::allocator_t<void>) const noexcept
     {
-        return {*pool_, flags_, {}};
+        return {context(), flags(), {}};
     }
 
     blocking query(blocking) const noexcept
     {
-        if (flags_ & detail::blocks_never)
+        if (flags() & detail::blocks_never)
             return blocking::never;
-        return flags_ & detail::blocks_always ? blocking(blocking::always) : blocking::possibly;
+        return flags() & detail::blocks_always ? blocking(blocking::always) : blocking::possibly;
     }
     relationship query(relationship) const noexcept
     {
-        return flags_ & detail::is_continuation ? relationship(relationship::continuation)
-                                                : relationship::fork;
+        return flags() & detail::is_continuation ? relationship(relationship::continuation)
+                                                 : relationship::fork;
     }
     outstanding_work query(outstanding_work) const noexcept
     {
-        return flags_ & detail::tracks_work ? outstanding_work(outstanding_work::tracked)
-                                            : outstanding_work::untracked;
+        return flags() & detail::tracks_work ? outstanding_work(outstanding_work::tracked)
+                                             : outstanding_work::untracked;
     }
     template <class Other>
     Allocator query(detail::execution::allocator_t<Other>) const noexcept
     {
         return allocator_;
     }
-    pool& query(detail::execution::context_t) const noexcept { return *pool_; }
+    pool& query(detail::execution::context_t) const noexcept { return context(); }
     std::size_t query(detail::execution::occupancy_t) const noexcept
     {
-        return detail::occupancy(*pool_);
+        return detail::occupancy(context());
     }
     static constexpr detail::execution::mapping_t query(detail::execution::mapping_t) noexcept
     {
@@ -157,19 +160,22 @@ public:
     }
 
     /// The Networking TS's interface, which Asio's own executors also keep.
-    pool& context() const noexcept { return *pool_; }
-    void on_work_started() const noexcept { detail::work_started(*pool_); }
-    void on_work_finished() const noexcept { detail::work_finished(*pool_); }
+    pool& context() const noexcept
+    {
+        return *reinterpret_cast<pool*>(word_ - flags()); // NOLINT(performance-no-int-to-ptr)
+    }
+    void on_work_started() const noexcept { detail::work_started(context()); }
+    void on_work_finished() const noexcept { detail::work_finished(context()); }
     template <class Function, class Other>
     void dispatch(Function&& function, const Other& allocator) const
     {
-        basic_executor<Other>(*pool_, flags_ & ~blocking_flags, allocator)
+        basic_executor<Other>(context(), flags() & ~blocking_flags, allocator)
             .execute(std::forward<Function>(function));
     }
     template <class Function, class Other>
     void post(Function&& function, const Other& allocator) const
     {
-        basic_executor<Other>(*pool_, flags_, allocator)
+        basic_executor<Other>(context(), flags(), allocator)
             .require(blocking::never)
             .execute(std::forward<Function>(function));
     }
@@ -187,19 +193,20 @@ private:
     static constexpr std::size_t blocking_flags = detail::blocks_never | detail::blocks_always;
 
     basic_executor(pool& target, std::size_t flags, const Allocator& allocator) noexcept
-        : pool_(&target), flags_(flags), allocator_(allocator)
+        : word_(reinterpret_cast<std::uintptr_t>(&target) | flags), allocator_(allocator)
     {
-        if (flags_ & detail::tracks_work)
+        if (flags & detail::tracks_work)
             on_work_started();
     }
 
     basic_executor with(std::size_t cleared, std::size_t set) const noexcept
     {
-        return {*pool_, (flags_ & ~cleared) | set, allocator_};
+        return {context(), (flags() & ~cleared) | set, allocator_};
     }
 
-    pool* pool_;
-    std::size_t flags_;
+    std::size_t flags() const noexcept { return word_ & detail::all_executor_flags; }
+
+    std::uintptr_t word_;
     [[no_unique_address]] Allocator allocator_;
 };
 

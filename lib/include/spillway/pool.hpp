@@ -266,7 +266,7 @@ private:
     bool join_until(detail::time_point deadline);
     drain_report drain_until(detail::time_point deadline);
 
-    detail::core_ptr core_;
+    alignas(detail::all_executor_flags + 1) detail::core_ptr core_;
 };
 
 } // namespace spillway

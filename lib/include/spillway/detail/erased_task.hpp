@@ -16,7 +16,7 @@
 namespace spillway::detail {
 
 inline constexpr std::size_t task_alignment = 16;
-inline constexpr std::size_t largest_inline_task = 1024;
+inline constexpr std::size_t largest_inline_task = 8192;
 
 enum class task_kind : unsigned char {
     handler, // came through the executor: never refused, evicted or handed back

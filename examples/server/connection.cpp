@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "connection.hpp"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/write.hpp>
+
+namespace example {
+namespace {
+
+using boost::system::error_code;
+
+// How long bytes that a client has already sent may take to arrive.
+constexpr std::chrono::milliseconds linger(250);
+
+// What to say about a request that could not be read; nothing if the client is gone or silent.
+std::optional<response> complaint(error_code error)
+{
+    const bool is_http = error.category() == make_error_code(http::error::bad_target).category();
+    if (!is_http || error == http::error::end_of_stream)
+        return std::nullopt;
+    response reply =
+        text(error == http::error::body_limit     ? http::status::payload_too_large
+             : error == http::error::header_limit ? http::status::request_header_fields_too_large
+                                                  : http::status::bad_request,
+             error.message());
+    reply.keep_alive(false);
+    return reply;
+}
+
+} // namespace
+
+connection::connection(asio::ip::tcp::socket socket, const http_limits& limits,
+                       const request_handler& handler)
+    : stream_(std::move(socket)), limits_(limits), handler_(handler)
+{
+}
+
+asio::awaitable<void> connection::serve()
+{
+    error_code error;
+    while (std::optional<response> reply = co_await next_response()) {
+        stream_.expires_after(limits_.timeout);
+        co_await http::async_write(stream_, *reply,
+                                   asio::redirect_error(asio::use_awaitable, error));
+        if (error)
+            break;
+        if (!reply->keep_alive()) {
+            co_await close_gently();
+            break;
+        }
+    }
+}
+
+asio::awaitable<std::optional<response>> connection::next_response()
+{
+    error_code error;
+    parser_.emplace().body_limit(limits_.body_bytes);
+    stream_.expires_after(limits_.timeout);
+    co_await http::async_read(stream_, buffer_, *parser_,
+                              asio::redirect_error(asio::use_awaitable, error));
+    const request asked = parser_->release();
+    parser_.reset();
+    if (error)
+        co_return complaint(error);
+
+    response reply = co_await handler_(asked);
+    const bool is_last = is_stopping_ && buffer_.size() == 0; // pipelined requests count too
+    reply.version(asked.version());
+    reply.keep_alive(asked.keep_alive() && !is_last);
+    if (asked.method() == http::verb::head)
+        reply.body().clear();
+    co_return reply;
+}
+
+// Closing a socket that has unread bytes resets it, and the client may then lose the response.
+asio::awaitable<void> connection::close_gently()
+{
+    error_code error;
+    stream_.socket().shutdown(asio::socket_base::shutdown_send, error);
+    stream_.expires_after(linger);
+    while (!error)
+        co_await stream_.async_read_some(buffer_.prepare(4096),
+                                         asio::redirect_error(asio::use_awaitable, error));
+}
+
+void connection::stop()
+{
+    asio::co_spawn(stream_.get_executor(), close_when_idle(weak_from_this()), asio::detached);
+}
+
+asio::awaitable<void> connection::close_when_idle(std::weak_ptr<connection> target)
+{
+    asio::steady_timer timer(co_await asio::this_coro::executor);
+    while (std::shared_ptr<connection> self = target.lock()) {
+        // The first round only raises the flag, because a request may be on its way.
+        if (std::exchange(self->is_stopping_, true) && self->is_idle())
+            self->stream_.socket().cancel();
+        self.reset();
+        timer.expires_after(linger);
+        co_await timer.async_wait(asio::use_awaitable);
+    }
+}
+
+bool connection::is_idle()
+{
+    error_code error;
+    return parser_ && !parser_->got_some() && stream_.socket().available(error) == 0 && !error;
+}
+
+} // namespace example

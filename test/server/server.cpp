@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// examples/server, as a real process on real sockets.
+
+#include "process.hpp"
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/json/parse.hpp>
+
+#include <deque>
+
+#include <sys/resource.h>
+
+BOOST_AUTO_TEST_SUITE(example_server)
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using response = http::response<http::string_body>;
+using support::eventually;
+using support::server_process;
+using arguments = std::vector<std::string>;
+
+const arguments any_port{"--port=0"};
+const arguments shared{"--port=0", "--shared=3"};
+
+// A slow pool of one thread and one place in the queue.
+std::string tiny_pools(const std::string& more = "")
+{
+    return "[cpu]\nqueue = 1\nwhen_full = reject\n"
+           "[slow]\ncore_threads = 1\nqueue = 1\nwhen_full = reject\n" +
+           more;
+}
+
+std::string get_text(const std::string& target, const std::string& headers = "")
+{
+    return "GET " + target + " HTTP/1.1\r\nHost: test\r\n" + headers + "\r\n";
+}
+
+class client
+{
+public:
+    explicit client(const server_process& server)
+    {
+        socket_.connect({asio::ip::address_v4::loopback(), server.port()});
+    }
+
+    client& send(const std::string& bytes)
+    {
+        asio::write(socket_, asio::buffer(bytes));
+        return *this;
+    }
+
+    response receive(bool has_body = true)
+    {
+        http::response_parser<http::string_body> parser;
+        parser.skip(!has_body);
+        http::read(socket_, buffer_, parser);
+        return parser.release();
+    }
+
+    response get(const std::string& target, const std::string& headers = "")
+    {
+        return send(get_text(target, headers)).receive();
+    }
+
+    /// Waits until the server closes the connection, and returns false if it says more first.
+    bool is_closed()
+    {
+        boost::system::error_code error;
+        socket_.read_some(buffer_.prepare(1), error);
+        return buffer_.size() == 0 && error == asio::error::eof;
+    }
+
+    bool has_reply() const { return socket_.available() > 0; }
+
+private:
+    asio::io_context io_;
+    tcp::socket socket_{io_};
+    boost::beast::flat_buffer buffer_;
+};
+
+std::int64_t statistic(const server_process& server, const char* pool, const char* field)
+{
+    const boost::json::value all = boost::json::parse(client(server).get("/stats").body());
+    for (const boost::json::value& each : all.at("pools").as_array()) {
+        if (each.at("name").as_string() == pool)
+            return each.at(field).as_int64();
+    }
+    throw std::out_of_range(pool);
+}
+
+void await_slow(const server_process& server, const char* field, std::int64_t value)
+{
+    BOOST_REQUIRE(eventually([&] { return statistic(server, "slow", field) == value; }));
+}
+
+BOOST_AUTO_TEST_CASE(both_modes_serve_the_same_routes)
+{
+    for (const arguments& mode : {any_port, shared}) {
+        server_process server(mode);
+        client user(server);
+        BOOST_TEST(user.get("/fast").body() == "hello\n");
+        BOOST_TEST(user.get("/slow?ms=1").body() == "r-2 waited 1 ms\n");
+        BOOST_TEST(user.get("/cpu?n=1000").body() == "r-3 found 168 primes\n");
+        BOOST_TEST(user.get("/cpu").body() == "r-4 found 9592 primes\n");
+        BOOST_TEST(user.get("/nowhere").result_int() == 404U);
+        BOOST_TEST(user.send("DELETE /fast HTTP/1.1\r\n\r\n").receive().result_int() == 405U);
+        const response head = user.send("HEAD /fast HTTP/1.1\r\n\r\n").receive(false);
+        BOOST_TEST(head[http::field::content_length] == "6");
+        for (const char* path : {"/metrics", "/health", "/stats", "/pools"})
+            BOOST_TEST(user.get(path).result_int() == 200U, path);
+        BOOST_TEST(user.send("GET /fast HTTP/1.0\r\n\r\n").receive().version() == 10U);
+        BOOST_TEST(user.is_closed());
+
+        server.signal(SIGINT);
+        BOOST_TEST(server.exit_code() == 0);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(each_route_runs_on_its_own_pool)
+{
+    const server_process server(any_port);
+    client user(server);
+    for (const char* target : {"/fast", "/slow?ms=0", "/cpu?n=9", "/cpu?n=9"})
+        BOOST_TEST(user.get(target).result_int() == 200U);
+    BOOST_TEST(statistic(server, "slow", "submitted") == 1);
+    BOOST_TEST(statistic(server, "cpu", "submitted") == 2);
+}
+
+BOOST_AUTO_TEST_CASE(each_request_takes_its_own_id_to_the_worker)
+{
+    const server_process server(any_port);
+    std::deque<client> users;
+    for (int i = 0; i < 20; ++i)
+        users.emplace_back(server);
+    for (int round = 0; round < 3; ++round) {
+        const auto id = [&](std::size_t i) { return "id-" + std::to_string(i * 10 + round); };
+        for (std::size_t i = 0; i < users.size(); ++i)
+            users[i].send(get_text("/slow?ms=2", "X-Request-Id: " + id(i) + "\r\n"));
+        for (std::size_t i = 0; i < users.size(); ++i) {
+            const response reply = users[i].receive();
+            BOOST_TEST(reply.body() == id(i) + " waited 2 ms\n");
+            BOOST_TEST(reply["X-Request-Id"] == id(i));
+        }
+    }
+    BOOST_TEST(users[0].get("/fast", "X-Request-Id: <b>\r\n")["X-Request-Id"] == "r-1");
+    const std::string too_long = "X-Request-Id: " + std::string(65, 'a') + "\r\n";
+    BOOST_TEST(users[0].get("/fast", too_long)["X-Request-Id"] == "r-2");
+}
+
+BOOST_AUTO_TEST_CASE(a_full_pool_answers_503_and_holds_up_no_other_route)
+{
+    const server_process server(any_port, tiny_pools());
+    client running(server), queued(server), user(server);
+    running.send(get_text("/slow?ms=60000"));
+    queued.send(get_text("/slow?ms=60000"));
+    await_slow(server, "queued", 1);
+
+    const response refusal = user.get("/slow");
+    BOOST_TEST(refusal.result_int() == 503U);
+    BOOST_TEST(refusal[http::field::retry_after] == "1");
+    for (const char* path : {"/fast", "/cpu?n=9", "/health"})
+        BOOST_TEST(user.get(path).result_int() == 200U, path);
+}
+
+BOOST_AUTO_TEST_CASE(bad_queries_are_refused_before_any_work)
+{
+    const server_process server(any_port);
+    client user(server);
+    for (const char* query :
+         {"ms=60001", "ms=-1", "ms=", "ms", "ms=1x", "n=1", "ms=1&ms=2", "ms=99999999999999999999"})
+        BOOST_TEST(user.get(std::string("/slow?") + query).body() ==
+                   "the query must be ms=0 to 60000\n");
+    BOOST_TEST(user.get("/cpu?n=5000001").result_int() == 400U);
+    BOOST_TEST(statistic(server, "slow", "submitted") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(bad_requests_get_a_reason_and_lose_their_connection)
+{
+    const server_process server(any_port);
+    const std::string filler(70'000, 'x');
+    const std::pair<std::string, unsigned> cases[] = {
+        {"\x16\x03\x01 not HTTP\r\n\r\n", 400},
+        {"POST /fast HTTP/1.1\r\nContent-Length: 70000\r\n\r\n" + filler, 413},
+        {"POST /fast HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n11170\r\n" + filler, 413},
+        {get_text("/fast", "Cookie: " + filler + "\r\n"), 431},
+    };
+    for (const auto& [bytes, status] : cases) {
+        client user(server);
+        BOOST_TEST(user.send(bytes).receive().result_int() == status);
+        BOOST_TEST(user.is_closed());
+    }
+}
+
+BOOST_AUTO_TEST_CASE(silent_clients_time_out)
+{
+    const server_process server({"--port=0", "--timeout-ms=300"});
+    client silent(server), stalled(server);
+    stalled.send("GET /fa");
+    BOOST_TEST(client(server).get("/slow?ms=400").result_int() == 200U); // work has no time-out
+    BOOST_TEST(silent.is_closed());
+    BOOST_TEST(stalled.is_closed());
+}
+
+BOOST_AUTO_TEST_CASE(a_client_that_leaves_early_harms_nobody)
+{
+    server_process server(any_port);
+    client(server).send(get_text("/slow?ms=20") + get_text("/pools") + get_text("/pools"));
+    await_slow(server, "completed", 1);
+    server.signal(SIGTERM);
+    BOOST_TEST(server.exit_code() == 0);
+}
+
+BOOST_AUTO_TEST_CASE(connections_over_the_limit_wait_their_turn)
+{
+    const server_process server({"--port=0", "--max-connections=1"});
+    std::optional<client> first(server);
+    client second(server);
+    second.send(get_text("/fast"));
+    BOOST_TEST(first->get("/slow?ms=60").result_int() == 200U);
+    BOOST_TEST(!second.has_reply());
+    first.reset();
+    BOOST_TEST(second.receive().result_int() == 200U);
+}
+
+BOOST_AUTO_TEST_CASE(it_recovers_from_running_out_of_file_descriptors)
+{
+    const server_process server(any_port);
+    client early(server);
+    BOOST_TEST(early.get("/fast").result_int() == 200U);
+    rlimit usual{};
+    BOOST_REQUIRE(::prlimit(server.id(), RLIMIT_NOFILE, nullptr, &usual) == 0);
+    const rlimit none{0, usual.rlim_max};
+    BOOST_REQUIRE(::prlimit(server.id(), RLIMIT_NOFILE, &none, nullptr) == 0);
+
+    client late(server);
+    late.send(get_text("/fast"));
+    server.await_output("cannot accept: Too many open files");
+    BOOST_TEST(early.get("/fast").result_int() == 200U);
+    BOOST_REQUIRE(::prlimit(server.id(), RLIMIT_NOFILE, &usual, nullptr) == 0);
+    BOOST_TEST(late.receive().result_int() == 200U);
+}
+
+BOOST_AUTO_TEST_CASE(sigterm_loses_no_request_that_has_begun_to_arrive)
+{
+    for (arguments mode : {any_port, shared}) {
+        mode.emplace_back("--max-connections=4");
+        const bool has_pools = mode.size() == 2;
+        server_process server(mode, has_pools ? tiny_pools() : "");
+        client idle(server), half_sent(server), working(server), pipelining(server);
+        client in_backlog(server);
+        BOOST_TEST(idle.get("/fast").keep_alive());
+        half_sent.send("GET /cpu?n=9 HT");
+        working.send(get_text("/slow?ms=400"));
+        pipelining.send(get_text("/slow?ms=400") + get_text("/fast"));
+        in_backlog.send(get_text("/fast"));
+        server.signal(SIGTERM);
+
+        BOOST_TEST(idle.is_closed());
+        BOOST_CHECK_THROW(client{server}, boost::system::system_error);
+        const response last = half_sent.send("TP/1.1\r\n\r\n").receive();
+        BOOST_TEST(last.result_int() == 200U);
+        BOOST_TEST(!last.keep_alive());
+        for (client* each : {&working, &pipelining, &pipelining, &in_backlog})
+            BOOST_TEST(each->receive().result_int() == 200U);
+        BOOST_TEST(server.exit_code() == 0);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(work_that_outlasts_the_grace_period_is_stopped)
+{
+    server_process server({"--port=0", "--grace-ms=50"}, tiny_pools());
+    client running(server), queued(server);
+    running.send(get_text("/slow?ms=60000"));
+    queued.send(get_text("/slow?ms=60000"));
+    await_slow(server, "queued", 1);
+    server.signal(SIGTERM);
+    BOOST_TEST(server.exit_code() == 1);
+    BOOST_TEST(running.is_closed());
+}
+
+BOOST_AUTO_TEST_CASE(sighup_applies_a_good_file_and_refuses_a_bad_one)
+{
+    const server_process server(any_port, tiny_pools());
+    client running(server), queued(server);
+    running.send(get_text("/slow?ms=60000"));
+    await_slow(server, "active", 1);
+    queued.send(get_text("/slow?ms=0"));
+    await_slow(server, "queued", 1);
+
+    server.write_config(tiny_pools("max_threads = many\n"));
+    server.signal(SIGHUP);
+    server.await_output("not reloaded");
+    server.await_output("max_threads");
+    BOOST_TEST(statistic(server, "slow", "max_threads") == 1);
+
+    server.write_config("[cpu]\nqueue = 1\nwhen_full = reject\n"
+                        "[slow]\ncore_threads = 2\nqueue = 1\nwhen_full = reject\n");
+    server.signal(SIGHUP);
+    BOOST_TEST(queued.receive().result_int() == 200U);
+    BOOST_TEST(statistic(server, "slow", "max_threads") == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_start_names_its_cause)
+{
+    const server_process first(any_port);
+    const std::pair<arguments, std::string> cases[] = {
+        {{"--port=65536"}, "--port is 65536"},
+        {{"--port=http"}, "--port"},
+        {{"--port=" + std::to_string(first.port())}, "Address already in use"},
+        {{"--address=here"}, "\"here\""},
+        {{"--shared=0"}, "--shared is 0"},
+        {{"--shared=1", "--config=x"}, "takes no --config"},
+        {{"--config=/no/such/file"}, "/no/such/file"},
+        {{"--colour"}, "--colour"},
+        {{"8080"}, "positional"},
+    };
+    for (const auto& [given, cause] : cases) {
+        server_process server(given);
+        BOOST_TEST(server.exit_code() == 2);
+        server.await_output(cause);
+    }
+    server_process no_cpu_pool(any_port, "[slow]\nqueue = unbounded\n");
+    BOOST_TEST(no_cpu_pool.exit_code() == 2);
+    no_cpu_pool.await_output("cpu");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -5,6 +5,7 @@
 #include <spillway/detail/sync.hpp>
 
 #include <thread>
+#include <utility>
 
 namespace spillway::detail {
 namespace {

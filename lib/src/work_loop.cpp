@@ -12,8 +12,8 @@ void core::work(worker& self) noexcept
 {
     if (self.has_first_task)
         run_first_task(self);
-    else if (stalled_.load(std::memory_order_relaxed))
-        poll(self); // that is what it was started for
+    else if (does_io_.load(std::memory_order_relaxed))
+ poll(self); // a probe may be waiting, and that may be why it was started
 
     for (;;) {
         task_queue::entry next;

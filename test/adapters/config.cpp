@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "support/pools.hpp"
+
+#include <spillway/config.hpp>
+#include <spillway/cpu_count.hpp>
+#include <spillway/future.hpp>
+
+#include <boost/test/unit_test.hpp>
+
+#include <fstream>
+#include <random>
+#include <sstream>
+
+BOOST_AUTO_TEST_SUITE(configuration_files)
+
+using namespace std::chrono_literals;
+using strings = std::vector<std::string>;
+
+struct ini
+{
+    ~ini() { std::filesystem::remove(path); }
+
+    const std::filesystem::path& holding(const std::string& text) const
+    {
+        std::ofstream(path, std::ios::binary) << text;
+        return path;
+    }
+
+    /// What `load` throws, from the line number on.
+    template <class Load>
+    std::string refusal_of(Load load) const
+    {
+        try {
+            load();
+        } catch (const spillway::config_error& error) {
+            std::string rest = std::string(error.what()).substr(path.string().size() + 1);
+            BOOST_TEST(error.line() == std::strtoul(rest.c_str(), nullptr, 10));
+            return rest;
+        }
+        return "accepted";
+    }
+
+    void refuses(const std::string& text, const std::string& start) const
+    {
+        const std::string said = refusal_of([&] { spillway::configured_pools{holding(text)}; });
+        BOOST_TEST(said.substr(0, start.size()) == start);
+    }
+
+    spillway::options settings_of(const std::string& text) const
+    {
+        return spillway::configured_pools(holding(text)).at("a").settings();
+    }
+
+    const std::filesystem::path path = std::filesystem::temp_directory_path() /
+                                       ("spillway-" + std::to_string(std::random_device()()));
+    const std::string open = "[a]\nqueue = unbounded\n";
+};
+
+BOOST_FIXTURE_TEST_CASE(every_key_reaches_its_option, ini)
+{
+    const spillway::options got = settings_of(R"([a]
+when_full = wait_for_room_up_to 500 ms
+core_threads = 2
+max_threads = 3
+keep_alive = 30s
+queue = 200
+growth = threads_first
+core_threads_retire = yes
+prestart = on
+max_waiting = 4
+permits = 5
+max_queue_time = 6s
+shutdown_grace = 7s
+interrupt_on_cancel = true
+stack_size = 4194304
+niceness = +19)");
+    BOOST_TEST(got.name == "a");
+    BOOST_TEST((got.core_threads == 2U && got.max_threads == 3U && got.keep_alive == 30s));
+    BOOST_TEST((got.queue.capacity() == 200U && got.queue.when_full().wait_limit() == 500ms));
+    BOOST_TEST((got.growth == spillway::growth_order::threads_first));
+    BOOST_TEST((got.core_threads_retire && got.prestart && got.interrupt_on_cancel));
+    BOOST_TEST((got.max_waiting == 4U && got.permits == 5U));
+    BOOST_TEST((got.max_queue_time == 6s && got.shutdown_grace == 7s));
+    BOOST_TEST((got.stack_size == 4194304U && got.niceness == 19));
+
+    for (const std::string name :
+         {"caller_runs", "wait_for_room", "reject", "discard", "discard_oldest"}) {
+        const auto queue = settings_of("[a]\nqueue = synchronous\nwhen_full = " + name).queue;
+        BOOST_TEST((queue.capacity() == 0U && queue.when_full().name() == name));
+    }
+}
+
+BOOST_FIXTURE_TEST_CASE(times_read_as_people_write_them, ini)
+{
+    const std::pair<std::string, spillway::duration> times[] = {
+        {"30s", 30s},      {"500 ms", 500ms}, {"1.5 Minutes", 90s},
+        {"1h 30m", 90min}, {"2m30s", 150s},   {".1s", 100ms},
+        {"250 µs", 250us}, {"0", 0s},         {"never", spillway::duration::max()},
+        {"1 day", 24h}};
+    for (const auto& [text, span] : times)
+        BOOST_TEST(settings_of(open + "keep_alive = " + text).keep_alive.count() == span.count());
+}
+
+BOOST_FIXTURE_TEST_CASE(how_the_file_was_saved_changes_nothing, ini)
+{
+    for (const char* const text : {
+             "\xef\xbb\xbf[a]\r\nqueue = 7\r\nwhen_full = discard\r\n",
+             "[a]\rqueue=7\rwhen_full=discard",
+             "\n  [ a ] \t\n\n\tqueue\t=  7  \n when_full\xc2\xa0= discard \n\n",
+             "; x = 1\n[a] # one\nqueue = 7 ; two\n# queue = 8\nwhen_full = discard",
+             "[a]\nQueue = \"7\"\nWHEN_FULL = 'Discard'",
+         }) {
+        const spillway::queue_options queue = settings_of(text).queue;
+        BOOST_TEST((queue.capacity() == 7U && queue.when_full().name() == std::string("discard")));
+    }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_wrong_value_is_refused_with_its_key_and_line, ini)
+{
+    const std::pair<std::string, std::string> mistakes[] = {
+        {"max_treads = 4", "max_treads is not a key; the keys are core_threads max_threads"},
+        {"queue = 5", "queue is also set on line 2"},
+        {"permits =", "permits has no value"},
+        {"core_threads = -1", "core_threads (-1) is negative"},
+        {"permits = 18446744073709551617", "permits (18446744073709551617) is too large"},
+        {"permits = 9223372036854775808", "permits (9223372036854775808) is too large"},
+        {"niceness = 4294967297", "niceness (4294967297) is too large"},
+        {"niceness = -21", "niceness (-21) must be from -20 to 19"},
+        {"permits = 1,000", "permits (1,000) is not a whole number"},
+        {"permits = 1.5", "permits (1.5) is not a whole number"},
+        {"max_threads = 0", "max_threads (0) must be from 1"},
+        {"core_threads = 9\nmax_threads = 4", "core_threads (9) is above max_threads (4)"},
+        {"max_threads = 4\ncore_threads = 2", "max_threads (4) can never be reached"},
+        {"keep_alive = 30", "keep_alive (30) is not a time"},
+        {"keep_alive = 1,5 s", "keep_alive (1,5 s) is not a time"},
+        {"keep_alive = 1 500 ms", "keep_alive (1 500 ms) is not a time"},
+        {"keep_alive = 3 weeks", "keep_alive (3 weeks) is not a time"},
+        {"keep_alive = -5s", "keep_alive (-5s) is negative"},
+        {"keep_alive = 200000 days", "keep_alive (200000 days) is too long"},
+        {"prestart = maybe", "prestart (maybe) is not true or false"},
+        {"growth = \x1b[2J", "growth (\\x1b[2J) is not queue_first"},
+        {"when_full = reject", "when_full (reject) has no effect"},
+    };
+    for (const auto& [line, problem] : mistakes)
+        refuses(open + line, "3: pool \"a\": " + problem);
+
+    refuses("[a]\nqueue = 0", "2: pool \"a\": queue (0) is ambiguous");
+    refuses("[a]\nqueue = many", "2: pool \"a\": queue (many) is not a capacity");
+    refuses("[a]\nqueue = 5", "2: pool \"a\": when_full is missing");
+    for (const std::string policy : {"abort", "reject 5", "wait_for_room_up_to", "spill_to a"})
+        refuses("[a]\nqueue = 5\nwhen_full = " + policy, "3: pool \"a\": when_full (" + policy);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_wrong_shape_is_refused, ini)
+{
+    refuses(open + "[b \"<i>]", R"(3: pool "b \"<i>": queue is missing)");
+    refuses(open + open, "3: pool \"a\": the section is also on line 1");
+    refuses(open + "[ ]", "3: a section needs a pool's name");
+    refuses(open + "[]", "3: a section needs a pool's name");
+    refuses(open + "permits: 5", "3: \"permits: 5\" is neither");
+    refuses(open + "= 5", "3: \"= 5\" is neither");
+    refuses(open + "[b", "3: \"[b\" is neither");
+    refuses("permits = 5\n" + open, "1: \"permits = 5\" comes before the first");
+    refuses("# nothing\n", " has no [pool name] section");
+    refuses(std::string("\xff\xfe[\0a\0]\0", 8), " is not UTF-8 text");
+    refuses(open + std::string(1 << 20, '\n'), " is larger than 1 MiB");
+
+    spillway::configured_pools pools(holding(open));
+    BOOST_TEST(refusal_of([&] { pools.at("b"); }) == " has no section for pool \"b\"");
+    std::filesystem::remove(path);
+    BOOST_TEST(refusal_of([&] { pools.reload(); }) == " cannot be read: No such file or directory");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reload_grows_a_full_pool_and_a_removed_key_returns_to_its_default, ini)
+{
+    const std::string rest = "\nqueue = 2\nwhen_full = reject\n";
+    holding("[db.main]\ncore_threads = 1\nkeep_alive = 1500ms" + rest);
+    spillway::configured_pools pools(path);
+    spillway::pool& db = pools.at("db.main");
+    const support::gate held;
+    support::fill(db, held);
+    BOOST_TEST(pools.reload().empty());
+
+    holding("[db.main]\ncore_threads = 3" + rest);
+    const strings changes = pools.reload();
+    BOOST_TEST(changes == (strings{"pool \"db.main\": core_threads from 1 to 3",
+                                   "pool \"db.main\": max_threads from 1 to 3",
+                                   "pool \"db.main\": keep_alive from 1500ms to 1min"}),
+               boost::test_tools::per_element());
+    BOOST_TEST(held.await(3));
+
+    holding("[db.main]" + rest);
+    pools.reload();
+    BOOST_TEST(db.stats().core_threads == spillway::available_cpus());
+    BOOST_TEST(db.stats().max_threads == spillway::available_cpus());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_refused_reload_changes_no_pool, ini)
+{
+    const std::string second = "[b]\nqueue = unbounded\n";
+    spillway::configured_pools pools(holding(open + "core_threads = 1\n" + second));
+    const std::pair<std::string, std::string> mistakes[] = {
+        {second + "core_threads = 3\nmax_threads = 2", "6: pool \"b\": core_threads (3) is above "
+                                                       "max_threads (2)"},
+        {second + "permits = 5", "6: pool \"b\": changing permits from 10000 to 5 needs a restart"},
+        {second + "[c]\nqueue = unbounded", "6: pool \"c\": adding a pool needs a restart"},
+        {"", " pool \"b\": its section is missing; removing a pool needs a restart"},
+    };
+    for (const auto& [rest, problem] : mistakes) {
+        holding(open + "core_threads = 2\n" += rest);
+        BOOST_TEST(refusal_of([&] { pools.reload(); }) == problem);
+        BOOST_TEST(pools.at("a").stats().core_threads == 1U);
+    }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_pool_spills_to_an_earlier_one_and_is_destroyed_before_it, ini)
+{
+    const std::string start = open + "[b]\nqueue = unbounded\n[c]\ncore_threads = 1\n"
+                                     "queue = synchronous\nwhen_full = spill_to ";
+    std::string ended;
+    {
+        spillway::configured_pools pools(holding(start + "a"), [&](spillway::options read) {
+            read.on_termination = [&ended, name = read.name] { ended += name; };
+            return read;
+        });
+        const support::gate held;
+        support::fill(pools.at("c"), held);
+        pools.at("c").submit([] {}).get();
+        holding(start + "b");
+        BOOST_TEST(pools.reload().at(0) == "pool \"c\": when_full from spill_to a to spill_to b");
+        pools.at("c").submit([] {}).get();
+        for (const spillway::pool& each : pools.all())
+            BOOST_TEST(each.stats().submitted == (each.name() == "c" ? 3U : 1U));
+    }
+    BOOST_TEST(ended == "cba");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reload_says_what_changed_or_why_nothing_did, ini)
+{
+    holding("[cpu]\ncore_threads = 1\nqueue = unbounded");
+    std::ostringstream log;
+
+    spillway::configured_pools pools(path);
+    spillway::pool& cpu = pools.at("cpu");
+
+    const auto reload = [&] {
+        try {
+            for (const std::string& change : pools.reload())
+                log << change << '\n';
+        } catch (const spillway::config_error& error) {
+            log << error.what() << '\n'; // the running settings stay
+        }
+    };
+
+    holding("[cpu]\ncore_threads = 1\nqueue = 5\nwhen_full = reject");
+    reload();
+    holding("[cpu]\nqueue = -5");
+    reload();
+    BOOST_TEST((cpu.stats().capacity == 5U));
+    BOOST_TEST(log.str() == "pool \"cpu\": queue from unbounded to 5\n"
+                            "pool \"cpu\": when_full from none to reject\n" +
+                                path.string() + ":2: pool \"cpu\": queue (-5) is negative\n");
+}
+
+BOOST_AUTO_TEST_SUITE_END()

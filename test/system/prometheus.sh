@@ -1,0 +1,54 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSL-1.0
+#
+# promtool accepts the metrics and the rules, a real Prometheus scrapes the example server, awkward
+# pool names reach it as text, and overload fires an alert from the rules as they are shipped.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source test/system/common.bash
+tools/install-packages curl jq wrk
+use_unpacked prometheus
+
+rules=$PWD/adapters/alerts/spillway.yml
+promtool check rules --lint-fatal "$rules"
+promtool test rules test/system/alerts.test.yml
+
+awkward='a"b\c</script><img src=x>'
+cp examples/server/pools.ini "$scratch"
+printf '[%s]\nqueue = unbounded\n' "$awkward" $'\xfe' $'\xff' >>"$scratch/pools.ini"
+start_server server --config "$scratch/pools.ini"
+
+get "http://$server_address/metrics" >"$scratch/metrics"
+promtool check metrics <"$scratch/metrics"
+for metric in $(grep -v '^#' "$rules" | grep -oE '\b(executor|spillway)_[a-z_]+' | sort -u); do
+    grep -q "^$metric{" "$scratch/metrics" || fail "the rules use $metric, which is not published"
+done
+
+cat >"$scratch/prometheus.yml" <<END
+global: {scrape_interval: 500ms, evaluation_interval: 500ms}
+rule_files: ['$rules']
+scrape_configs:
+  - job_name: example
+    static_configs: [{targets: ['$server_address']}]
+END
+prometheus --config.file="$scratch/prometheus.yml" --storage.tsdb.path="$scratch/data" \
+    --web.listen-address=127.0.0.1:0 >"$scratch/prometheus.log" 2>&1 &
+await "Prometheus to listen" grep 'msg="Listening on"' "$scratch/prometheus.log"
+api=http://$(sed -n 's/.*msg="Listening on" address=//p' "$scratch/prometheus.log")/api/v1
+
+# Usage: names_are QUERY NAME...
+names_are() {
+    get "$api/query" --data-urlencode "query=$1" |
+        jq -e '[.data.result[].metric.name] | sort == ($ARGS.positional | sort)' --args "${@:2}"
+}
+
+replaced=$'\xef\xbf\xbd'
+await "a scrape of every pool" \
+    names_are executor_pool_max_threads io slow cpu "$awkward" "$replaced" "$replaced#2"
+names_are ALERTS >/dev/null || fail "an alert is active on an idle server"
+
+wrk --threads 1 --connections 100 --duration 2s "http://$server_address/slow" >"$scratch/wrk.log"
+await "the alert" names_are 'ALERTS{alertname="SpillwayRefusing", alertstate="firing"}' slow
+await "a quantile of the waits" \
+    names_are 'histogram_quantile(0.99, rate(executor_idle_seconds_bucket{name="slow"}[1m])) > 0' slow
+get "$api/alerts" | jq -r '.data.alerts[] | select(.state == "firing") | .annotations.summary'

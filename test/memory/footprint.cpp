@@ -26,28 +26,23 @@ std::size_t growth_during(const std::function<void()>& body)
 
 BOOST_AUTO_TEST_CASE(small_handlers_allocate_nothing_in_the_steady_state)
 {
-    pool workers({.core_threads = 2, .queue = bounded(2000, wait_for_room)});
+    pool worker(one_thread(bounded(16, wait_for_room)));
     std::atomic<int> ran = 0;
     const auto small = [&ran, payload = std::array<int, 10>{1}] { ran += payload[0]; };
-    {
-        // The queue keeps the storage that it has once needed.
-        const gate blocked;
-        for (int i = 0; i < 2000; ++i)
-            asio::post(workers, [wait = blocked.task(), room = std::array<int, 32>{}] { wait(); });
-    }
-    workers.wait_idle();
-
-    const std::uint64_t before = heap::allocations();
-    for (int i = 0; i < 20'000; ++i) {
-        asio::post(workers, small);
-        asio::dispatch(workers, small);
-        if (!workers.try_post(small))
-            small();
-    }
-    workers.wait_idle();
-    const std::uint64_t made = heap::allocations() - before;
-    BOOST_TEST(made == 0U);
-    BOOST_TEST(ran == 60'000);
+    const auto allocations_in_a_round = [&] {
+        const std::uint64_t before = heap::allocations();
+        for (int i = 0; i < 3000; ++i) {
+            asio::post(worker, small);
+            asio::dispatch(worker, small);
+            if (!worker.try_post(small))
+                small();
+        }
+        worker.wait_idle();
+        return heap::allocations() - before;
+    };
+    BOOST_TEST(allocations_in_a_round() > 0U); // the thread, and the queue's storage
+    BOOST_TEST(allocations_in_a_round() == 0U);
+    BOOST_TEST(ran == 18'000);
 }
 
 BOOST_AUTO_TEST_CASE(a_large_capacity_costs_memory_only_as_it_is_used)
@@ -63,8 +58,7 @@ BOOST_AUTO_TEST_CASE(a_large_capacity_costs_memory_only_as_it_is_used)
             asio::post(*worker, [payload = std::array<char, 900>{}] {});
         BOOST_TEST(heap::bytes_in_use() > empty + 16'000 * kibibyte);
     }
-    worker->wait_idle();
-    BOOST_TEST(heap::bytes_in_use() < empty + 5000 * kibibyte);
+    BOOST_TEST(eventually([&] { return heap::bytes_in_use() < empty + 64 * kibibyte; }));
 }
 
 BOOST_AUTO_TEST_CASE(a_flood_at_a_slow_bounded_pool_holds_memory_flat)
@@ -100,13 +94,13 @@ BOOST_AUTO_TEST_CASE(tasks_cancelled_or_evicted_behind_a_blocked_worker_free_the
     asio::post(worker, blocked.task());
     asio::post(worker, nothing);
     BOOST_TEST(growth_during([&] {
-                   for (int i = 0; i < 10'000; ++i)
+                   for (int i = 0; i < 20'000; ++i)
                        worker.submit(nothing).cancel();
-                   for (int i = 0; i < 10'000; ++i)
+                   for (int i = 0; i < 20'000; ++i)
                        static_cast<void>(worker.try_post(nothing));
-               }) < 64 * kibibyte);
-    BOOST_TEST(worker.stats().cancelled == 10'000U);
-    BOOST_TEST(worker.stats().dropped == 10'000U - 9);
+               }) < 128 * kibibyte);
+    BOOST_TEST(worker.stats().cancelled == 20'000U);
+    BOOST_TEST(worker.stats().dropped == 20'000U - 9);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

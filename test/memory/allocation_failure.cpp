@@ -43,9 +43,13 @@ public:
             handlers_accepted_ += succeeds([&] { asio::post(workers, handler); }) ? 1 : 0;
         };
         post([this, wait = blocked_.task()] { wait(), ++handlers_run_; });
-        post([this, boxed = std::array<char, 2000>{}] { ++handlers_run_; });
+        post([this, boxed = std::array<char, spillway::detail::largest_inline_task>{}] {
+            ++handlers_run_;
+        });
         for (int i = 0; i < 9; ++i) // more than one segment of the queue holds
-            post([this, wide = std::array<char, 900>{}] { ++handlers_run_; });
+            post([this, wide = std::array<char, spillway::detail::largest_inline_task * 3 / 4>{}] {
+                ++handlers_run_;
+            });
         succeeds([&] { return workers.try_post([kept = witness_] {}); });
         succeeds([&] { workers.reconfigure({.queue = synchronous(reject)}); });
 

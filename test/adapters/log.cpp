@@ -11,6 +11,8 @@
 #include <boost/log/attributes/value_extraction.hpp>
 #include <boost/log/sinks/async_frontend.hpp>
 #include <boost/log/sinks/basic_sink_backend.hpp>
+#include <boost/log/sinks/bounded_fifo_queue.hpp>
+#include <boost/log/sinks/drop_on_overflow.hpp>
 #include <boost/test/unit_test.hpp>
 
 #include <atomic>
@@ -34,6 +36,10 @@ struct collected
         void consume(const logging::record_view& record) { records.push_back(record); }
         std::vector<logging::record_view> records;
     };
+
+    // The default queue's atomics are in the compiled library, where ThreadSanitizer is blind.
+    using frontend = logging::sinks::asynchronous_sink<
+        backend, logging::sinks::bounded_fifo_queue<100'000, logging::sinks::drop_on_overflow>>;
 
     collected() { core->add_sink(sink); }
 
@@ -71,8 +77,7 @@ struct collected
     }
 
     const logging::core_ptr core = logging::core::get();
-    const boost::shared_ptr<logging::sinks::asynchronous_sink<backend>> sink =
-        boost::make_shared<logging::sinks::asynchronous_sink<backend>>(false);
+    const boost::shared_ptr<frontend> sink = boost::make_shared<frontend>(false);
 };
 
 level level_of(const logging::record_view& record)

@@ -393,6 +393,7 @@ private:
     boost::thread departed_;                          // each thread that leaves joins the last
     bool start_is_failing_ = false;
     bool terminated_ = false;
+    bool ran_out_of_work_ = false; // so no worker can be stuck in a handler
     bool interrupting_ = false;
     bool reported_could_not_refuse_ = false;
     std::size_t aborted_at_stop_ = 0;

@@ -169,13 +169,15 @@ bool core::join(time_point deadline)
     }
     halt_if_reactor_stopped(lock);
     bool joined = await(lock, &core::has_terminated, deadline);
-    // The limit is on the work. If that is done, the workers need only a moment to leave.
-    if (!joined && is_idle() && tracked_.load(std::memory_order_acquire) == 0 &&
-        workers_in_handlers() == 0) {
-        const bool is_ending =
-            phase_ == phase::stopped || probe_is_pending_ || sleepers_.kick_pending();
-        joined = is_ending && await(lock, &core::has_terminated, now() + leaving_time);
-    }
+    // The limit is on the work. Neither a signal of ours nor the workers' leaving counts against
+    // it.
+    const bool may_be_ending =
+        phase_ == phase::stopped || probe_is_pending_ || sleepers_.kick_pending();
+    if (!joined && may_be_ending && is_idle() && tracked_.load(std::memory_order_acquire) == 0 &&
+        workers_in_handlers() == 0)
+        joined = await(lock, &core::has_terminated, now() + leaving_time);
+    if (!joined && ran_out_of_work_)
+        joined = await(lock, &core::has_terminated, never);
     if (--joiners_ == 0)
         keep_reactor_running();
     lock.unlock();
@@ -320,7 +322,7 @@ void core::reopen()
     cancelling_.swap(cancelling);
     closing_.swap(closing);
     phase_ = phase::held;
-    closed_ = terminated_ = interrupting_ = false;
+    closed_ = terminated_ = interrupting_ = ran_out_of_work_ = false;
     watch_interval_ = {};
     update_recall();
     if (!std::exchange(holds_reactor_, true))
@@ -359,6 +361,7 @@ void core::finish_for_destructor() noexcept
     }
     join_departed();
     watchdog_->cancel();
+    await_ring(*timekeeper_); // it may have claimed a task whose time is up, and be reporting that
     for (unsigned round = 0; visitors_.load(std::memory_order_acquire) > 0;)
         back_off(round++);
 }

@@ -59,6 +59,14 @@ public:
         unlink(entry);
     }
 
+    void await_ring() noexcept
+    {
+        std::unique_lock lock(mutex_);
+        const std::uint64_t started = rings_started_;
+        if (!is_own_thread())
+            rung_.wait(lock, [&] { return rings_ended_ >= started; });
+    }
+
 private:
     bool is_own_thread() const noexcept { return std::this_thread::get_id() == thread_.get_id(); }
 
@@ -84,10 +92,12 @@ private:
             alarm& due = *alarms_.begin();
             unlink(due);
             ringing_ = &due;
+            ++rings_started_;
             lock.unlock();
             due.ring_(due.argument_);
             lock.lock();
             ringing_ = nullptr;
+            ++rings_ended_;
             rung_.notify_all();
         }
         if (orphaned_) {
@@ -102,6 +112,8 @@ private:
     std::condition_variable rung_;
     boost::intrusive::multiset<alarm> alarms_;
     const alarm* ringing_ = nullptr;
+    std::uint64_t rings_started_ = 0;
+    std::uint64_t rings_ended_ = 0;
     time_point wake_time_ = time_point::min();
     bool stopping_ = false;
     bool orphaned_ = false;
@@ -122,6 +134,11 @@ std::shared_ptr<timekeeper> shared_timekeeper()
     if (!keeper)
         shared = keeper = make_timekeeper("spillway.watch");
     return keeper;
+}
+
+void await_ring(timekeeper& keeper) noexcept
+{
+    keeper.await_ring();
 }
 
 void alarm::ring_by(time_point time) noexcept

@@ -19,6 +19,9 @@ std::shared_ptr<timekeeper> shared_timekeeper();
 /// One for alarms that call the user's code, and may be slow.
 std::shared_ptr<timekeeper> make_timekeeper(const char* thread_name);
 
+/// Waits for the alarm that is ringing now, if any, unless called from it.
+void await_ring(timekeeper& keeper) noexcept;
+
 /// Calls a function on a timekeeper's thread, under no lock. The function may destroy the alarm,
 /// as the last thing that it does.
 class alarm : public boost::intrusive::set_base_hook<>

@@ -76,7 +76,9 @@ void core::settle(door_lock& lock) noexcept
         !sleepers_.kick_pending() && tracked_.load(std::memory_order_acquire) == 0 && is_idle()) {
         holds_reactor_ = false;
         shut_gate();
+        const bool was_stopped = reactor_.stopped();
         reactor_.release();
+        ran_out_of_work_ = !was_stopped && reactor_.stopped();
         halt_if_reactor_stopped(lock);
     }
     if (threads_ == 0)

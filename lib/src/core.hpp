@@ -309,6 +309,7 @@ private:
     bool is_idle_or_stopped() const noexcept;
     bool is_drained_or_stopped() const noexcept;
     bool has_terminated() const noexcept;
+    bool is_not_stopping() const noexcept;
 
     bool is_released() const noexcept;
     bool await(door_lock& lock, condition wanted, time_point deadline) noexcept;

@@ -80,6 +80,11 @@ bool core::has_terminated() const noexcept
     return terminated_ && callers_ == 0;
 }
 
+bool core::is_not_stopping() const noexcept
+{
+    return phase_ != phase::stopped || has_terminated();
+}
+
 bool core::has_stopped() const noexcept
 {
     const door_lock lock(door_);
@@ -306,7 +311,7 @@ void core::restart()
     lock.unlock();
     require_outside("restart()");
     lock.lock();
-    await(lock, &core::has_terminated, never);
+    await(lock, &core::is_not_stopping, never);
     if (!has_terminated()) // another thread got there first
         return;
     reopen();

@@ -156,6 +156,8 @@ void add_spillway_metrics(family_list& list)
     list.gauge("spillway_queue_peak_tasks", &s::peak_queued, "The most queued tasks so far.");
     list.gauge("spillway_queue_excess_tasks", &s::over_bound, "Queued tasks above the capacity.");
     list.gauge("spillway_waiting_calls", &s::waiting, "Threads and coroutines that wait for room.");
+    list.gauge("spillway_caller_running_tasks", &s::running_on_callers,
+               "Tasks that are running on their caller.");
     list.gauge("spillway_held_permits", &s::permits_held, "Permits in use.");
     list.gauge("spillway_permit_waiting_calls", &s::waiting_for_permit,
                "Calls that wait for a permit.");

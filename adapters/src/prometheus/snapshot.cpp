@@ -19,7 +19,7 @@ class published_name : public boost::asio::execution_context::service
 public:
     static inline boost::asio::execution_context::id id;
 
-    using service::service;
+    explicit published_name(boost::asio::execution_context& owner) : service(owner) {}
 
     static std::optional<std::string>& of(boost::asio::execution_context& owner)
     {

@@ -175,6 +175,27 @@ BOOST_DATA_TEST_CASE(pending_io_outlasts_the_keep_alive, either_way, through_bas
     BOOST_TEST(eventually([&] { return io.stats().threads == 0; }));
 }
 
+BOOST_DATA_TEST_CASE(slow_handlers_and_tasks_take_turns, either_way, through_base)
+{
+    spillway::pool io(1, spillway::held);
+    int tasks = 0, handlers = 0;
+    const auto toil = [] { std::this_thread::sleep_for(2ms); };
+    const std::function<void()> handler = [&] {
+        toil();
+        if (++handlers < 100 && tasks < 20)
+            complete(executor_of(io, through_base), handler);
+    };
+    complete(executor_of(io, through_base), handler);
+    for (int i = 0; i < 20; ++i)
+        asio::post(io, [&] {
+            toil();
+            ++tasks;
+        });
+    io.run();
+    BOOST_TEST(handlers > 1);
+    BOOST_TEST(handlers < 100);
+}
+
 BOOST_AUTO_TEST_CASE(a_pool_without_io_never_grows_for_the_watchdog)
 {
     auto settings = elastic(1, 4);
@@ -240,10 +261,11 @@ BOOST_DATA_TEST_CASE(a_strand_outlives_an_exception, either_way, through_base)
     auto settings = elastic(2, 2);
     settings.on_error = errors.handler();
     spillway::pool io(settings);
-    const auto strand = asio::make_strand(executor_of(io, through_base));
+    const asio::any_io_executor strand = asio::make_strand(executor_of(io, through_base));
     complete(strand, [] { throw std::runtime_error("in a strand"); });
     BOOST_TEST(eventually([&] { return errors.count("in a strand") == 1; }));
     BOOST_TEST(is_served(strand));
+    io.join(); // ThreadSanitizer misreads Asio's reference count if a worker has the last copy
 }
 
 BOOST_AUTO_TEST_CASE(a_stop_through_the_base_stops_the_whole_pool)

@@ -263,7 +263,7 @@ void core::cancel(drain_report& report)
         task_queue::reader reader;
         door_lock lock(door_);
         report.aborted = aborted_at_stop_;
-        const task_queue::entry oldest = queue_.remove_oldest_own(reader);
+        const task_queue::entry oldest = queue_.remove_oldest_own(reader, queue_.tickets());
         if (!oldest) {
             report.handlers_left = queue_.length();
             return;

@@ -149,7 +149,9 @@ void core::hand_over(door_lock& lock, const task_source& source, const policy& r
 std::optional<error_code> core::evict_for(door_lock& lock, const task_source& source)
 {
     task_queue::reader reader;
-    const task_queue::entry oldest = queue_.remove_oldest_own(reader);
+    // A task that still waits for room has no place to give up.
+    const task_queue::entry oldest = queue_.remove_oldest_own(
+        reader, waiters_.empty() ? queue_.tickets() : waiters_.front().ticket);
     if (!oldest)
         return turn_away(lock, errc::dropped);
     if (!oldest.type) {

@@ -164,12 +164,13 @@ bool task_queue::seek(cursor& from, bool (*wanted)(task_kind)) noexcept
     return false;
 }
 
-task_queue::entry task_queue::remove_oldest_own(reader& consumer) noexcept
+task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t limit) noexcept
 {
     const std::lock_guard lock(head_lock_);
     if (oldest_own_.ticket < head_.ticket)
         oldest_own_ = head_;
-    if (!seek(oldest_own_, [](task_kind kind) { return kind != task_kind::handler; }))
+    if (!seek(oldest_own_, [](task_kind kind) { return kind != task_kind::handler; }) ||
+        oldest_own_.ticket >= limit)
         return {};
     const cursor oldest = oldest_own_;
     const task_type* const type = oldest.next->type.load(std::memory_order_acquire);

@@ -187,9 +187,10 @@ public:
     /// Door. Takes a job out, unless a consumer already has it.
     bool remove(const place& at) noexcept;
 
-    /// Door. Takes out the oldest task that came through the pool's own calls, and pins it for
-    /// `consumer`. If it is still being built, nothing is taken and the entry has no type.
-    entry remove_oldest_own(reader& consumer) noexcept;
+    /// Door. Takes out the oldest task that came through the pool's own calls, if its ticket is
+    /// below `limit`, and pins it for `consumer`. If it is still being built, nothing is taken and
+    /// the entry has no type.
+    entry remove_oldest_own(reader& consumer, std::uint64_t limit) noexcept;
 
     /// Door. Takes out every job, and passes the queue's reference to `adopt`, under the lock.
     void remove_jobs(const std::function<void(job*)>& adopt) noexcept;

@@ -18,9 +18,9 @@
 #include <thread>
 #include <vector>
 
-namespace example {
 namespace {
 
+using namespace example;
 using namespace std::chrono_literals;
 using pool_list = std::vector<std::reference_wrapper<spillway::pool>>;
 
@@ -98,19 +98,18 @@ int serve_on_shared_threads(const settings& chosen)
 }
 
 } // namespace
-} // namespace example
 
 int main(int argc, char** argv)
 try {
-    const std::optional<example::settings> chosen = example::parse_command_line(argc, argv);
+    const std::optional<settings> chosen = parse_command_line(argc, argv);
     if (!chosen)
         return 0;
-    example::start_logging();
+    start_logging();
     if (chosen->shared_threads)
-        return example::serve_on_shared_threads(*chosen);
+        return serve_on_shared_threads(*chosen);
     if (chosen->config_file)
-        return example::serve_with_configured_pools(*chosen);
-    return example::serve_with_usual_pools(*chosen);
+        return serve_with_configured_pools(*chosen);
+    return serve_with_usual_pools(*chosen);
 } catch (const std::exception& error) {
     std::cerr << "server: " << error.what() << '\n';
     return 2;

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// Work in the `io_context`, which the pool sees only through Asio.
+
+#include "parts.hpp"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+namespace races {
+namespace {
+
+const scenario io_against_running_out_of_work("io_against_running_out_of_work", [] {
+    int runs = 0;
+    pool workers(1 + pick(2), spillway::held);
+    asio::io_context& io = workers;
+    const std::jthread device([&, work = asio::make_work_guard(io)]() mutable {
+        asio::post(io, [&] { asio::post(workers, [&] { asio::post(io, [&] { ++runs; }); }); });
+        work.reset();
+    });
+    workers.run();
+    expect(runs == 1, "run returned with work left");
+});
+
+const scenario arrival_against_last_io("arrival_against_last_io", [] {
+    int runs = 0;
+    bool was_posted = false;
+    pool workers(1 + pick(2), spillway::held);
+    asio::post(static_cast<asio::io_context&>(workers), [] {});
+    std::jthread producer([&] { was_posted = workers.try_post([&] { ++runs; }); });
+    workers.run();
+    producer.join();
+    expect(runs + workers.cancel().size() == was_posted, "a task that was admitted is lost");
+});
+
+const scenario timer_against_retirement("timer_against_retirement", [] {
+    auto settings = sized(0, 1, spillway::unbounded());
+    settings.keep_alive = maybe() ? brief : 0ms;
+    latch rang;
+    pool worker(settings);
+    asio::steady_timer timer(worker, 2 * brief);
+    const auto start = [&] {
+        timer.async_wait([&](boost::system::error_code) { rang.count_down(); });
+    };
+    const time_passes for_the_timer;
+    if (maybe())
+        start();
+    else
+        give(worker, start);
+    if (maybe())
+        worker.join();
+    rang.wait();
+});
+
+// The watchdog asks Asio whether there is I/O, which it can tell only by running out of work.
+const scenario watchdog_against_busy_workers("watchdog_against_busy_workers", [] {
+    pool workers(sized(1, 2, spillway::bounded(8, spillway::reject)));
+    // The watchdog's rounds fall on whole milliseconds, and each task ends at one.
+    const auto work = [] {
+        pass_time(1ms - std::chrono::steady_clock::now().time_since_epoch() % 1ms);
+    };
+    for (int i = 0; i < 4; ++i)
+        give(workers, work);
+    workers.wait_idle();
+    expect(!workers.stats().stopped, "the pool stopped by itself");
+});
+
+const scenario task_against_seated_workers("task_against_seated_workers", [] {
+    latch both_started(2);
+    pool workers(2, spillway::held);
+    asio::steady_timer timer(workers, 1000h);
+    timer.async_wait([](boost::system::error_code) {});
+    const std::jthread runner([&] { workers.run(); });
+    maybe_let_workers_sleep();
+    if (maybe())
+        give(workers, both_started.meeting());
+    else
+        asio::post(static_cast<asio::io_context&>(workers), both_started.meeting());
+    give(workers, both_started.meeting());
+    both_started.wait();
+    workers.stop();
+});
+
+const scenario stop_through_io_context("stop_through_io_context", [] {
+    pool workers(1 + pick(2), spillway::held);
+    const auto work = asio::make_work_guard(workers);
+    workers.submit([] {});
+    const std::jthread stopper([&] { static_cast<asio::io_context&>(workers).stop(); });
+    workers.run();
+});
+
+} // namespace
+} // namespace races

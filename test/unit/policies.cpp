@@ -203,6 +203,20 @@ BOOST_AUTO_TEST_CASE(discard_oldest_drops_the_new_task_if_there_is_none_to_evict
     }
 }
 
+BOOST_AUTO_TEST_CASE(discard_oldest_gets_no_place_from_a_task_that_still_waits_for_one)
+{
+    pool worker(one_thread(bounded(1, discard_oldest)));
+    std::jthread waiter;
+    const gate blocked;
+    asio::post(worker, blocked.task());
+    asio::post(worker, nothing);
+    waiter = std::jthread([&] { worker.submit(wait_for_room, nothing); });
+    BOOST_REQUIRE(reaches(worker, &pool_stats::waiting, 1));
+    BOOST_TEST(!worker.try_post(nothing));
+    BOOST_TEST(worker.stats().queued == 1U);
+    BOOST_TEST(worker.stats().waiting == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(a_users_handler_may_run_keep_retry_or_drop_the_task)
 {
     std::vector<task> kept;

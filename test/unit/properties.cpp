@@ -251,7 +251,7 @@ private:
     std::atomic<std::uint64_t> follow_ups_posted_ = 0, follow_ups_run_ = 0;
     std::atomic<bool> too_many_running_ = false, bound_broken_ = false;
     std::array<std::array<fate, calls_per_driver>, 2> fates_;
-    pool other_{1};
+    pool other_{one_thread(unbounded())};
     std::optional<pool> workers_;
 };
 

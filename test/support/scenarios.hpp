@@ -51,8 +51,8 @@ std::string result_of(Call call)
 }
 
 /// How a future ends, in the words of `result_of`.
-template <class T>
-std::string ending_of(spillway::future<T> result)
+template <class Future>
+std::string ending_of(Future&& result)
 {
     if (result.wait_for(patience) != std::future_status::ready)
         return "never ends";

@@ -98,7 +98,7 @@ BOOST_AUTO_TEST_CASE(submissions_that_race_shutdown_are_run_or_refused)
         std::map<std::string, std::size_t> endings;
         for (auto& futures : accepted) {
             for (future<void>& result : futures)
-                ++endings[ending_of(std::move(result))];
+                ++endings[ending_of(result)];
         }
         BOOST_TEST(endings["ok"] == ran);
         BOOST_TEST(endings["aborted"] == workers.stats().cancelled);
@@ -403,7 +403,7 @@ BOOST_AUTO_TEST_CASE(an_interruption_meant_for_one_task_does_not_reach_the_next)
         BOOST_REQUIRE(blocked.await(1));
         target.cancel();
         blocked.open();
-        BOOST_TEST(ending_of(std::move(target)) == (has_interruption_point ? "interrupted" : "ok"));
+        BOOST_TEST(ending_of(target) == (has_interruption_point ? "interrupted" : "ok"));
         BOOST_TEST(next_is_clean());
     }
     for (int round = 0; round < 1000; ++round) { // now as the task ends

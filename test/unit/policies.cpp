@@ -81,7 +81,8 @@ BOOST_AUTO_TEST_CASE(try_post_never_waits_never_runs_inline_and_leaves_a_refused
         BOOST_TEST_INFO_SCOPE(rule.name());
         full_pool full(rule);
         auto function = [value = std::make_unique<int>(7)] { return value ? *value : 0; };
-        BOOST_TEST(!full.workers.try_post(std::move(function)));
+        const bool taken = full.workers.try_post(std::move(function));
+        BOOST_TEST(!taken);
         BOOST_TEST(function() == 7); // NOLINT(bugprone-use-after-move)
         BOOST_TEST(full.workers.stats().completed == 0U);
     }
@@ -183,7 +184,7 @@ BOOST_AUTO_TEST_CASE(discard_oldest_evicts_only_tasks_from_the_pools_own_calls)
     auto oldest = worker.submit([&] { ran += 'b'; });
     BOOST_TEST(worker.try_post([&] { ran += 'c'; }));
     BOOST_TEST(worker.try_post([&] { ran += 'd'; }));
-    BOOST_TEST(ending_of(std::move(oldest)) == "dropped");
+    BOOST_TEST(ending_of(oldest) == "dropped");
     worker.submit([&] { ran += 'e'; });
     blocked.open();
     worker.join();
@@ -238,7 +239,7 @@ BOOST_AUTO_TEST_CASE(a_users_handler_may_run_keep_retry_or_drop_the_task)
     BOOST_TEST(retried.get() != thread_id());
 
     kept.clear();
-    BOOST_TEST(ending_of(std::move(dropped)) == "dropped");
+    BOOST_TEST(ending_of(dropped) == "dropped");
 }
 
 BOOST_AUTO_TEST_CASE(a_handler_cannot_be_refused_so_an_outside_thread_waits)

@@ -111,7 +111,7 @@ private:
         return [this, &record, is_slow = roll.one_in(4), follows_up = roll.one_in(8),
                 note = on_destruction([&record] { ++record.destructions; })] {
             const int on_worker = workers_->get_executor().running_in_this_thread() ? 1 : 0;
-            if ((running_ += on_worker) > static_cast<int>(most_threads))
+            if (running_.fetch_add(on_worker) + on_worker > static_cast<int>(most_threads))
                 too_many_running_ = true;
             ++record.runs;
             if (is_slow)
@@ -224,7 +224,7 @@ private:
             BOOST_TEST(record.runs == 1);
         if (record.way == fate::submitted) {
             BOOST_REQUIRE(record.result.is_ready());
-            record.ending = ending_of(std::move(record.result));
+            record.ending = ending_of(record.result);
         }
         if (record.ending.empty())
             return;

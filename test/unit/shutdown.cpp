@@ -105,7 +105,7 @@ BOOST_AUTO_TEST_CASE(join_for_returns_false_only_if_it_leaves_the_pool_running)
 BOOST_FIXTURE_TEST_CASE(stop_aborts_futures_and_keeps_other_tasks_for_a_restart, backlog)
 {
     worker->stop();
-    BOOST_TEST(ending_of(std::move(submitted)) == "aborted");
+    BOOST_TEST(ending_of(submitted) == "aborted");
     BOOST_TEST(!worker->try_post(nothing));
     blocked.open();
     worker->join();
@@ -132,7 +132,7 @@ BOOST_FIXTURE_TEST_CASE(cancel_hands_back_the_try_post_tasks_in_order, backlog)
 {
     BOOST_REQUIRE(worker->try_post([&] { ran += "second"; }));
     std::vector<task> not_run = worker->cancel();
-    BOOST_TEST(ending_of(std::move(submitted)) == "aborted");
+    BOOST_TEST(ending_of(submitted) == "aborted");
     BOOST_TEST(worker->cancel().empty());
     BOOST_TEST(worker->stats().abandoned == 2U);
     check_accounts(*worker);
@@ -253,7 +253,7 @@ BOOST_AUTO_TEST_CASE(after_its_grace_the_destructor_joins_what_runs_and_reports_
         queued = worker.submit(nothing);
     }
     BOOST_TEST(joined);
-    BOOST_TEST(ending_of(std::move(queued)) == "aborted");
+    BOOST_TEST(ending_of(queued) == "aborted");
     BOOST_TEST(errors.messages() ==
                    std::vector<std::string>{"2 queued tasks were abandoned at shutdown"},
                boost::test_tools::per_element());
@@ -268,7 +268,7 @@ BOOST_AUTO_TEST_CASE(the_drop_in_form_has_no_grace)
         queued = worker.submit(nothing);
         BOOST_TEST((worker.settings().shutdown_grace == 0s));
     }
-    BOOST_TEST(ending_of(std::move(queued)) == "aborted");
+    BOOST_TEST(ending_of(queued) == "aborted");
 }
 
 BOOST_AUTO_TEST_CASE(by_default_an_exception_is_one_line_on_standard_error_and_the_worker_lives)

@@ -119,7 +119,7 @@ BOOST_FIXTURE_TEST_CASE(tasks_wait_out_a_failure_to_start_which_is_reported_once
     BOOST_TEST(errors.count("no more threads") == 1U);
 
     exhausted = false; // and nothing more is submitted
-    BOOST_TEST(ending_of(std::move(accepted)) == "ok");
+    BOOST_TEST(ending_of(accepted) == "ok");
     workers.join();
     BOOST_TEST(workers.stats().completed == 2U);
     check_accounts(workers);
@@ -144,7 +144,7 @@ BOOST_FIXTURE_TEST_CASE(a_pool_that_never_gets_a_thread_can_be_destroyed, scarce
     options settings = with(bounded(1, reject));
     settings.shutdown_grace = 2ms;
     auto stranded = pool(settings).submit(nothing);
-    BOOST_TEST(ending_of(std::move(stranded)) == "aborted");
+    BOOST_TEST(ending_of(stranded) == "aborted");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_factory_that_returns_no_thread_is_reported, scarce_threads)

@@ -287,6 +287,10 @@ private:
     void note_io() noexcept;
     void mark_io(time_point time) noexcept;
     bool has_pending_io() noexcept;
+    bool has_done_io() const noexcept // a held pool only expects to
+    {
+        return does_io_.load(std::memory_order_relaxed) && last_io_ != time_point();
+    }
 
     // watchdog.cpp
     void watch() noexcept;

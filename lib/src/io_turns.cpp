@@ -189,8 +189,9 @@ bool core::has_pending_io() noexcept
         return !reactor_.stopped();
     // A worker inside Asio would find it out of work, and stop it after we have restarted it.
     if (sleepers_.seated() > 0 || pollers_.load(std::memory_order_acquire) > 0)
-        return does_io_.load(std::memory_order_relaxed);
-    return reactor_.has_other_work();
+        return has_done_io();
+    return reactor_.has_other_work(1 + (probe_is_pending_ ? 1 : 0) +
+                                   (sleepers_.kick_pending() ? 1 : 0));
 }
 
 } // namespace spillway::detail

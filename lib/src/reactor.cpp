@@ -88,12 +88,14 @@ void reactor::release() noexcept
     io_->get_executor().on_work_finished();
 }
 
-bool reactor::has_other_work() noexcept
+bool reactor::has_other_work(int own_units) noexcept
 {
     if (stopped())
         return false;
-    release();
-    retain();
+    for (int i = 0; i < own_units; ++i)
+        release();
+    for (int i = 0; i < own_units; ++i)
+        retain();
     if (!stopped())
         return true;
     restart();

@@ -39,7 +39,7 @@ public:
 
     /// Whether there is work besides that unit, which the caller must hold. Asio tells only by
     /// stopping, so no other thread may act on `stopped()` until this has returned.
-    bool has_other_work() noexcept;
+    bool has_other_work(int own_units) noexcept;
 
     void stop() noexcept;
     bool stopped() const noexcept;

@@ -116,9 +116,7 @@ void core::send_probe(time_point time) noexcept
     if (!wanted && threads_ > 0) {
         // Every worker has a task. That may grow the pool only if there really is I/O to serve.
         const bool could_help = own_threads() < limits_.max_threads || sleepers_.parked() > 0;
-        wanted = could_help && !sleepers_.watcher() && !sleepers_.kick_pending()
-                     ? has_pending_io()
-                     : does_io_.load(std::memory_order_relaxed);
+        wanted = could_help && !sleepers_.watcher() ? has_pending_io() : has_done_io();
         if (wanted)
             mark_io(time);
     }
@@ -134,15 +132,16 @@ void core::send_probe(time_point time) noexcept
 // The probe is late: no worker is free to run the reactor. Finds one more.
 void core::relieve_reactor(door_lock& lock, time_point time) noexcept
 {
-    // Until the pool has done I/O, only a probe that a worker in the reactor fails to take is a
-    // sign.
-    if (!does_io_.load(std::memory_order_relaxed)) {
-        if (!has_worker_in_reactor())
-            probe_sent_ = time;
-        else if (time - probe_sent_ >= surely_late)
+    // Until the pool has done I/O, the only signs are pending I/O, and a probe that a worker in the
+    // reactor fails to take.
+    if (!has_done_io()) {
+        const bool is_attended = has_worker_in_reactor();
+        if (is_attended ? time - probe_sent_ >= surely_late : has_pending_io())
             mark_io(time);
+        else if (!is_attended)
+            probe_sent_ = time;
     }
-    const bool is_sure = does_io_.load(std::memory_order_relaxed);
+    const bool is_sure = has_done_io();
     probe_is_late_ = true;
     last_stall_ = time;
     short_handed_.store(true, std::memory_order_relaxed);

@@ -13,7 +13,7 @@ void core::work(worker& self) noexcept
     if (self.has_first_task)
         run_first_task(self);
     else if (does_io_.load(std::memory_order_relaxed))
- poll(self); // a probe may be waiting, and that may be why it was started
+        poll(self); // a probe may be waiting, and that may be why it was started
 
     for (;;) {
         task_queue::entry next;

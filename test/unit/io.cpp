@@ -201,10 +201,14 @@ BOOST_AUTO_TEST_CASE(a_pool_without_io_never_grows_for_the_watchdog)
     auto settings = elastic(1, 4);
     spillway::pool unused(settings);
     spillway::pool busy(settings);
+    spillway::pool released(settings, spillway::held);
     const support::gate held;
-    asio::post(busy, held.task());
-    asio::post(busy, held.task());
-    BOOST_REQUIRE(held.await(1));
+    for (int i = 0; i < 2; ++i) {
+        asio::post(busy, held.task());
+        asio::post(released, held.task());
+    }
+    BOOST_TEST(!released.join_for(0s));
+    BOOST_REQUIRE(held.await(2));
 
     // The watchdog is shared, so this much lag in a third pool shows that it has made its rounds.
     spillway::pool witness(1);
@@ -214,6 +218,7 @@ BOOST_AUTO_TEST_CASE(a_pool_without_io_never_grows_for_the_watchdog)
     busy.wait_idle();
     BOOST_TEST(unused.stats().threads_started == 0U);
     BOOST_TEST(busy.stats().threads_started == 1U);
+    BOOST_TEST(released.stats().threads_started == 1U);
     BOOST_TEST(busy.stats().io_handlers == 0U);
 }
 

@@ -74,7 +74,7 @@ asio::awaitable<response> offload(spillway::pool* pool, offloaded route, std::st
 std::string id_for(const request& asked)
 {
     static std::atomic<unsigned long long> last_id;
-    const std::string given(asked["X-Request-Id"]);
+    std::string given(asked["X-Request-Id"]);
     const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
     if (!given.empty() && given.size() <= 64 && std::ranges::all_of(given, is_plain))
         return given;

@@ -114,7 +114,8 @@ public:
     void release_hold();
     void close() noexcept;
     bool join(time_point deadline);
-    bool wait_idle(time_point deadline, bool and_permits);
+    bool wait_idle(time_point deadline);
+    bool wait_drained(time_point deadline, bool caller_has_permit);
     void stop() noexcept;
     bool has_stopped() const noexcept;
     void cancel(drain_report& report);
@@ -311,6 +312,7 @@ private:
     // lifecycle.cpp
     bool is_idle() const noexcept;
     bool is_idle_or_stopped() const noexcept;
+    template <std::size_t Permits>
     bool is_drained_or_stopped() const noexcept;
     bool has_terminated() const noexcept;
     bool is_not_stopping() const noexcept;

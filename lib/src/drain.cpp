@@ -31,12 +31,8 @@ public:
         std::unique_lock lock(mutex_);
         std::vector<std::thread> threads = std::move(threads_);
         lock.unlock();
-        for (std::thread& thread : threads) {
-            if (thread.get_id() == std::this_thread::get_id())
-                thread.detach(); // the drain's handler is destroying the pool
-            else
-                thread.join();
-        }
+        for (std::thread& thread : threads)
+            join_unless_self(thread);
     }
 
 private:
@@ -48,13 +44,16 @@ private:
 
 } // namespace
 
-drain_report drain(core& state, time_point deadline, bool tasks_only)
+drain_report drain(core& state, time_point deadline, drain_caller from)
 {
+    const bool tasks_only = from != drain_caller::outside;
     drain_report report;
     state.close();
     if (tasks_only)
         state.release_hold();
-    const bool in_time = tasks_only ? state.wait_idle(deadline, true) : state.join(deadline);
+    const bool in_time =
+        tasks_only ? state.wait_drained(deadline, from == drain_caller::inside_with_permit)
+                   : state.join(deadline);
     state.cancel(report);
     report.finished = in_time && report.not_run.empty() && report.aborted == 0 &&
                       (tasks_only || report.handlers_left == 0);
@@ -65,19 +64,31 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked,
                  std::function<void(drain_report)> done)
 {
     const time_point deadline = deadline_after(grace);
+    drain_caller from = drain_caller::outside;
+    if (caller_is_tracked)
+        from = find_in_context(core::of(target).spawn_key()) ? drain_caller::inside_with_permit
+                                                             : drain_caller::inside;
     boost::asio::execution_context& services = target;
     // The thread closes the pool too, but the caller must find it closed on return.
     target.close();
     boost::asio::use_service<drain_threads>(services).start(
         [=, state = core_ptr(&core::of(target)), done = std::move(done)]() mutable {
             platform::name_this_thread("spillway.drain", "");
-            drain_report report = drain(*state, deadline, caller_is_tracked);
+            drain_report report = drain(*state, deadline, from);
             const auto complete = [&] { std::exchange(done, nullptr)(std::move(report)); };
             if (caller_is_tracked)
                 state->run_as_guest(complete);
             else
                 state->call_hook(std::function(complete));
         });
+}
+
+void join_unless_self(std::thread& thread)
+{
+    if (thread.get_id() == std::this_thread::get_id())
+        thread.detach();
+    else
+        thread.join();
 }
 
 void join_drains(pool& owner) noexcept

@@ -5,17 +5,29 @@
 #include <spillway/detail/time.hpp>
 #include <spillway/drain_report.hpp>
 
+#include <thread>
+
 namespace spillway {
 
 class pool;
 
 namespace detail {
 
-/// With `tasks_only`, waits for tasks and permits but not for tracked work or I/O.
-drain_report drain(core& state, time_point deadline, bool tasks_only);
+/// Who waits for a drain. A caller inside the pool is tracked work, which the drain cannot tell
+/// from any other, so it then waits only for tasks and permits.
+enum class drain_caller : unsigned char {
+    outside,
+    inside,
+    inside_with_permit,
+};
+
+drain_report drain(core& state, time_point deadline, drain_caller from);
 
 /// Waits for the threads that `async_drain` has started.
 void join_drains(pool& owner) noexcept;
+
+/// Joins `thread`, or detaches it if a handler on that very thread is destroying the pool.
+void join_unless_self(std::thread& thread);
 
 } // namespace detail
 } // namespace spillway

@@ -65,9 +65,10 @@ bool core::is_idle_or_stopped() const noexcept
     return is_idle() || has_terminated();
 }
 
+template <std::size_t Permits>
 bool core::is_drained_or_stopped() const noexcept
 {
-    return (is_idle() && permits_held_ == 0) || has_terminated();
+    return (is_idle() && permits_held_ <= Permits) || has_terminated();
 }
 
 bool core::is_released() const noexcept
@@ -191,11 +192,18 @@ bool core::join(time_point deadline)
     return joined;
 }
 
-bool core::wait_idle(time_point deadline, bool and_permits)
+bool core::wait_idle(time_point deadline)
 {
     door_lock lock(door_);
-    return await(lock, and_permits ? &core::is_drained_or_stopped : &core::is_idle_or_stopped,
-                 deadline);
+    return await(lock, &core::is_idle_or_stopped, deadline);
+}
+
+bool core::wait_drained(time_point deadline, bool caller_has_permit)
+{
+    door_lock lock(door_);
+    return await(
+        lock, caller_has_permit ? &core::is_drained_or_stopped<1> : &core::is_drained_or_stopped<0>,
+        deadline);
 }
 
 void core::stop() noexcept

@@ -111,7 +111,7 @@ bool pool::join_until(detail::time_point deadline)
 void pool::wait_idle()
 {
     core_->require_outside("wait_idle()");
-    core_->wait_idle(detail::never, false);
+    core_->wait_idle(detail::never);
 }
 
 void pool::stop()
@@ -129,7 +129,7 @@ std::vector<task> pool::cancel()
 drain_report pool::drain_until(detail::time_point deadline)
 {
     core_->require_outside("drain()");
-    return detail::drain(*core_, deadline, false);
+    return detail::drain(*core_, deadline, detail::drain_caller::outside);
 }
 
 bool pool::stopped() const noexcept

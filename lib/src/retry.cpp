@@ -30,15 +30,18 @@ public:
 
     void add(task refused, pool& target, const std::shared_ptr<retry_rule>& rule)
     {
+        std::unique_lock lock(mutex_);
         if (rule->settings.attempts == 0 || rule->pending >= rule->settings.max_pending) {
+            lock.unlock();
             rule->give_up(std::move(refused));
             return;
         }
-        const std::lock_guard lock(mutex_);
         pausing& added = pausing_.emplace_front(*this, target, rule);
         added.position = pausing_.begin();
         added.refused = std::move(refused);
         added.timer.ring_by(later(now(), added.delay));
+        added.on_close.emplace(added.state().close_token(),
+                               [&added] { added.timer.ring_by(now()); });
     }
 
 private:
@@ -48,7 +51,7 @@ private:
             : service(service),
               work(target.get_executor()),
               rule(std::move(shared_rule)),
-              delay(rule->settings.first_delay),
+              delay(std::min(rule->settings.first_delay, rule->settings.max_delay)),
               timer(service.keeper_, try_again, this)
         {
             ++rule->pending;
@@ -58,6 +61,7 @@ private:
 
         ~pausing()
         {
+            on_close.reset();
             timer.cancel();
             --rule->pending;
             if (refused)
@@ -74,6 +78,7 @@ private:
         task refused;
         std::list<pausing>::iterator position;
         alarm timer;
+        std::optional<std::stop_callback<std::function<void()>>> on_close; // ends the pause
     };
 
     static void try_again(void* erased) noexcept

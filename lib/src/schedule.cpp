@@ -6,7 +6,6 @@
 #include <spillway/detail/job.hpp>
 #include <spillway/schedule.hpp>
 
-#include <boost/asio/error.hpp>
 #include <boost/asio/steady_timer.hpp>
 
 namespace spillway {
@@ -36,6 +35,7 @@ public:
             if (const auto self = weak.lock())
                 self->interrupt_wait();
         });
+        made->is_owed_ = how == repeat::no;
         made->wait_until(later(now(), interval));
         return scheduled_task(made);
     }
@@ -47,6 +47,18 @@ public:
           function_(std::move(function)),
           timer_(target)
     {
+    }
+    schedule(const schedule&) = delete;
+    schedule& operator=(const schedule&) = delete;
+
+    // A pool that is stopped never runs the timer's handler, but destroys it in the end.
+    ~schedule()
+    {
+        if (is_owed_ && !cancelled_) {
+            const core& state = core::of(target_);
+            state.report_in(context_,
+                            std::make_exception_ptr(refused(errc::closed, state.describe())));
+        }
     }
 
     /// A run that is already queued finds the flag and does nothing.
@@ -78,9 +90,8 @@ private:
         {
             if (exception_)
                 report(exception_);
-            else if (refusal_ && refusal_ != boost::asio::error::operation_aborted &&
-                     owner_->how_ == repeat::no)
-                report(take_failure());
+            if (std::exchange(owner_->is_owed_, false) && refusal_ && !owner_->is_cancelled())
+                origin().report_in(owner_->context_, take_failure());
             origin().call_hook(
                 std::function([this] { std::exchange(owner_, nullptr)->after_run(); }));
         }
@@ -141,6 +152,7 @@ private:
     std::mutex mutex_;
     boost::asio::steady_timer timer_;
     bool cancelled_ = false;
+    bool is_owed_ = false; // a single run has neither happened nor been reported
     std::optional<std::stop_callback<std::function<void()>>> on_close_;
 };
 

@@ -32,17 +32,33 @@ void running_job::finish(std::exception_ptr error) noexcept
 
 struct coroutine_launcher::cancel_channel
 {
-    spin_lock lock;
-    boost::asio::any_io_executor strand; // set while the coroutine lives
-    boost::asio::cancellation_type early = boost::asio::cancellation_type::none;
-    boost::asio::cancellation_signal signal; // used only on the strand
+    // Held only while the coroutine lives, as both keep a tracked executor.
+    struct connection
+    {
+        boost::asio::any_io_executor strand;
+        boost::asio::cancellation_signal signal; // used only on the strand
+    };
 
-    boost::asio::any_io_executor exchange_strand(boost::asio::any_io_executor next) noexcept
+    std::shared_ptr<connection> exchange(std::shared_ptr<connection> next) noexcept
     {
         const std::lock_guard guard(lock);
-        strand.swap(next);
-        return next;
+        return std::exchange(current, std::move(next));
     }
+
+    /// Call on the strand.
+    void emit_wanted()
+    {
+        std::unique_lock guard(lock);
+        const std::shared_ptr<connection> open = current;
+        const auto type = std::exchange(wanted, boost::asio::cancellation_type::none);
+        guard.unlock();
+        if (open && !!type)
+            open->signal.emit(type);
+    }
+
+    spin_lock lock;
+    std::shared_ptr<connection> current;
+    boost::asio::cancellation_type wanted = boost::asio::cancellation_type::none;
 };
 
 coroutine_launcher::coroutine_launcher(boost::asio::any_io_executor strand, bool cancellable)
@@ -85,37 +101,29 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
 
     asio::dispatch(executor, [started = std::move(started), spawn, executor, bound,
                               channel = channel_]() mutable {
-        channel->exchange_strand(executor);
-        spawn(std::move(started), bound, channel->signal.slot());
-        std::unique_lock guard(channel->lock);
-        const asio::cancellation_type early =
-            channel->strand ? channel->early : asio::cancellation_type();
-        guard.unlock();
-        if (!!early)
-            channel->signal.emit(early);
+        const auto open = std::make_shared<cancel_channel::connection>();
+        open->strand = executor;
+        channel->exchange(open);
+        spawn(std::move(started), bound, open->signal.slot());
+        channel->emit_wanted();
     });
 }
 
 void coroutine_launcher::cancel(boost::asio::cancellation_type type)
 {
     std::unique_lock guard(channel_->lock);
-    const boost::asio::any_io_executor strand = channel_->strand;
-    if (!strand) {
-        channel_->early |= type;
-        return;
-    }
+    channel_->wanted |= type;
+    const auto open = channel_->current;
     guard.unlock();
-    boost::asio::post(strand, [channel = channel_, type] {
-        if (channel->strand)
-            channel->signal.emit(type);
-    });
+    if (open)
+        boost::asio::post(open->strand, [channel = channel_] { channel->emit_wanted(); });
 }
 
 void coroutine_launcher::finish() noexcept
 {
     strand_ = {};
     if (channel_)
-        channel_->exchange_strand({});
+        channel_->exchange(nullptr);
 }
 
 } // namespace spillway::detail

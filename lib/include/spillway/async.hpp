@@ -10,7 +10,6 @@
 
 #include <boost/asio/async_result.hpp>
 #include <boost/asio/detached.hpp>
-#include <boost/asio/dispatch.hpp>
 #include <boost/asio/system_executor.hpp>
 
 #include <functional>
@@ -26,11 +25,64 @@ inline constexpr bool is_detached = std::is_same_v<std::decay_t<Token>, boost::a
 
 struct initiation
 {
-    using executor_type = pool::executor_type;
-    executor_type get_executor() const noexcept { return target->get_executor(); }
+    // `cancel_after` puts its timer here. On the pool itself it would not fire when most needed.
+    using executor_type = boost::asio::any_io_executor;
+    executor_type get_executor() const { return side_executor(*target); }
 
     pool* target;
 };
+
+template <class Token>
+concept yield_token =
+    requires(Token token, boost::system::error_code code) { token[code].get_cancellation_state(); };
+
+struct opaque_exception
+{
+    opaque_exception(std::exception_ptr error) noexcept : error(std::move(error)) {}
+
+    void rethrow() const
+    {
+        if (error)
+            std::rethrow_exception(error);
+    }
+
+    std::exception_ptr error;
+};
+
+template <class Error, class Value>
+struct signature_of
+{
+    using type = void(Error, Value);
+};
+
+template <class Error>
+struct signature_of<Error, void>
+{
+    using type = void(Error);
+};
+
+/// `async_initiate` for an operation that completes with an exception and a `T`.
+template <reply Reply, class T, class Token, class Initiation, class... Args>
+auto initiate_job(Initiation initiation, Token&& token, Args... args)
+{
+    // Boost 1.81's `yield_context` mishandles `std::exception_ptr`, so it is not shown one.
+    using error = std::conditional_t<yield_token<Token>, opaque_exception, std::exception_ptr>;
+    using value =
+        std::conditional_t<Reply == reply::exception_and_result, boost::system::result<T>, T>;
+    const auto initiate = [&] {
+        return boost::asio::async_initiate<Token, typename signature_of<error, value>::type>(
+            std::move(initiation), token, std::move(args)..., bool{is_detached<Token>});
+    };
+    if constexpr (!yield_token<Token>) {
+        return initiate();
+    } else if constexpr (std::is_void_v<value>) {
+        initiate().rethrow();
+    } else {
+        auto [failure, result] = initiate();
+        failure.rethrow();
+        return value(std::move(result));
+    }
+}
 
 template <reply Reply>
 struct initiate_call : initiation
@@ -40,19 +92,19 @@ struct initiate_call : initiation
                     bool detached) const
     {
         using base = async_job<Reply, task_result_t<Function>, Handler>;
-        allocated<function_job<base, std::decay_t<Function>>>::start(
-            *target, call, handler, std::forward<Function>(function), std::move(handler), *target,
-            detached);
+        base::start(new function_job<base, std::decay_t<Function>>(
+                        std::forward<Function>(function), std::move(handler), *target, detached),
+                    *target, call);
     }
 };
 
 template <reply Reply, class Function, class Token>
 auto async_call(pool& target, const call_options& call, Function&& function, Token&& token)
 {
-    using signature = typename signature_of<Reply, task_result_t<Function>>::type;
-    return boost::asio::async_initiate<Token, signature>(
-        initiate_call<Reply>{{&target}}, token, call,
-        std::decay_t<Function>(std::forward<Function>(function)), bool{is_detached<Token>});
+    static_assert(task_function<Function>, "a task takes nothing, or a std::stop_token");
+    return detail::initiate_job<Reply, task_result_t<Function>>(initiate_call<Reply>{{&target}},
+                                                                std::forward<Token>(token), call,
+                                                                std::forward<Function>(function));
 }
 
 struct initiate_spawn : initiation
@@ -61,9 +113,10 @@ struct initiate_spawn : initiation
     void operator()(Handler handler, const call_options& call, boost::asio::any_io_executor strand,
                     Coroutine coroutine, bool detached) const
     {
-        allocated<spawn_job<Coroutine, Handler>>::start(*target, call, handler,
-                                                        std::move(coroutine), std::move(strand),
-                                                        std::move(handler), *target, detached);
+        using made = spawn_job<Coroutine, Handler>;
+        made::start(new made(std::move(coroutine), std::move(strand), std::move(handler), *target,
+                             detached),
+                    *target, call);
     }
 };
 
@@ -87,9 +140,9 @@ struct initiate_acquire : initiation
     template <class Handler>
     void operator()(Handler handler) const
     {
-        allocated<permit_job<Handler>>::start(*target,
-                                              {wait_for_room, expire_after(duration::max())},
-                                              handler, std::move(handler), *target);
+        const call_options call(wait_for_room, expire_after(duration::max()));
+        permit_job<Handler>::start(new permit_job<Handler>(std::move(handler), *target), *target,
+                                   call);
     }
 };
 
@@ -134,14 +187,14 @@ struct initiate_drain : initiation
 
 } // namespace detail
 
-template <task_function Function, class Token>
+template <class Function, class Token>
 auto pool::async_submit(const call_options& call, Function&& function, Token&& token)
 {
     return detail::async_call<detail::reply::exception_and_value>(
         *this, call, std::forward<Function>(function), std::forward<Token>(token));
 }
 
-template <task_function Function, class Token>
+template <class Function, class Token>
 auto pool::async_offer(const call_options& call, Function&& function, Token&& token)
 {
     return detail::async_call<detail::reply::exception_and_result>(
@@ -154,11 +207,10 @@ auto pool::async_spawn(const call_options& call, boost::asio::any_io_executor st
 {
     static_assert(detail::coroutine<Coroutine>,
                   "async_spawn takes an asio::awaitable, or a function that returns one");
-    using signature = typename detail::signature_of<detail::reply::exception_and_value,
-                                                    detail::coroutine_result_t<Coroutine>>::type;
-    return boost::asio::async_initiate<Token, signature>(
-        detail::initiate_spawn{{this}}, token, call, std::move(strand), std::move(coroutine),
-        bool{detail::is_detached<Token>});
+    return detail::initiate_job<detail::reply::exception_and_value,
+                                detail::coroutine_result_t<Coroutine>>(
+        detail::initiate_spawn{{this}}, std::forward<Token>(token), call, std::move(strand),
+        std::move(coroutine));
 }
 
 template <class Token>

@@ -65,35 +65,68 @@ inline constexpr bool is_bound_executor = false;
 template <class Executor>
 inline constexpr bool is_bound_executor<bound_executor<Executor>> = true;
 
+// Lets tokens such as `cancel_after` find the operation's executor.
 template <class Initiation>
-struct binding_initiation
+struct initiation_holder
 {
     Initiation initiation;
+};
 
-    // Lets tokens such as `cancel_after` find the operation's executor.
-    auto get_executor() const noexcept
-        requires requires { initiation.get_executor(); }
-    {
-        return initiation.get_executor();
-    }
+template <class Initiation>
+    requires requires { typename Initiation::executor_type; }
+struct initiation_holder<Initiation>
+{
+    using executor_type = typename Initiation::executor_type;
+    executor_type get_executor() const { return initiation.get_executor(); }
 
+    Initiation initiation;
+};
+
+template <class Initiation>
+struct binding_initiation : initiation_holder<Initiation>
+{
     template <class Handler, class... Args>
     void operator()(Handler&& handler, context values, Args&&... args)
     {
-        std::move(initiation)(context_binder<std::decay_t<Handler>>(std::move(values),
-                                                                    std::forward<Handler>(handler)),
-                              std::forward<Args>(args)...);
+        std::move(this->initiation)(context_binder<std::decay_t<Handler>>(
+                                        std::move(values), std::forward<Handler>(handler)),
+                                    std::forward<Args>(args)...);
     }
 };
 
+// Older Asio and Beast name these two types, which not every token has.
+template <class Result>
+struct with_return_type
+{
+};
+
+template <class Result>
+    requires requires { typename Result::return_type; }
+struct with_return_type<Result>
+{
+    using return_type = typename Result::return_type;
+};
+
+template <class Result>
+struct with_handler_type : with_return_type<Result>
+{
+};
+
+template <class Result>
+    requires requires { typename Result::completion_handler_type; }
+struct with_handler_type<Result> : with_return_type<Result>
+{
+    using completion_handler_type = context_binder<typename Result::completion_handler_type>;
+};
+
 template <class Target, class... Signatures>
-struct binding_result
+struct binding_result : with_handler_type<boost::asio::async_result<Target, Signatures...>>
 {
     template <class Initiation, class... Args>
     static auto initiate(Initiation&& initiation, context_binder<Target> binder, Args&&... args)
     {
         return boost::asio::async_initiate<Target, Signatures...>(
-            binding_initiation<std::decay_t<Initiation>>{std::forward<Initiation>(initiation)},
+            binding_initiation<std::decay_t<Initiation>>{{std::forward<Initiation>(initiation)}},
             binder.target_, std::move(binder.context_), std::forward<Args>(args)...);
     }
 };

@@ -5,6 +5,7 @@
 #include <spillway/detail/job.hpp>
 #include <spillway/pool.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <future>
 #include <optional>
@@ -94,7 +95,8 @@ public:
     template <class Clock, class Duration>
     std::future_status wait_until(std::chrono::time_point<Clock, Duration> deadline) const
     {
-        return wait_for(deadline - std::chrono::floor<Duration>(Clock::now()));
+        const auto now = std::chrono::floor<Duration>(Clock::now());
+        return wait_for(std::max(deadline, now) - now);
     }
 
     /// Returns true if the task had not started: it never will, and its place is free. Otherwise

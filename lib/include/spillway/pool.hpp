@@ -99,12 +99,12 @@ public:
     /// Runs `function` on the pool. Never blocks and never runs it inside this call.
     ///
     /// Completion signature: `void(std::exception_ptr, T)`, or `void(std::exception_ptr)`. A
-    /// refusal is a `refused` exception. The handler runs on its own executor, by default the
-    /// pool's.
+    /// refusal is a `refused` exception. The handler runs on its own executor. One that has none
+    /// runs on a worker, but hears of a refusal or a shutdown on another thread, without delay.
     ///
     /// Cancellation: any type removes a queued task, which completes with `operation_aborted`.
     /// `terminal` signals a running task's `std::stop_token`; completion waits for it to return.
-    template <task_function Function, class Token = default_token>
+    template <class Function, class Token = default_token>
     auto async_submit(const call_options& call, Function&& function, Token&& token = {});
 
     template <task_function Function, class Token = default_token>
@@ -117,7 +117,7 @@ public:
     ///
     /// Completion signature: `void(std::exception_ptr, boost::system::result<T>)`. The exception
     /// is always the task's own.
-    template <task_function Function, class Token = default_token>
+    template <class Function, class Token = default_token>
     auto async_offer(const call_options& call, Function&& function, Token&& token = {});
 
     template <task_function Function, class Token = default_token>

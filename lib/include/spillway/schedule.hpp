@@ -36,7 +36,8 @@ private:
     std::weak_ptr<detail::schedule> state_;
 };
 
-/// Runs `function` once, after `delay`. If the pool closes first, the error handler gets `refused`.
+/// Runs `function` once, after `delay`. If it cannot, as when the pool closes first, the error
+/// handler is told why.
 /// @throws refused if the pool is closed; `std::invalid_argument` if `function` is empty.
 SPILLWAY_DECL scheduled_task schedule_after(pool& target, duration delay,
                                             std::function<void()> function);

@@ -93,7 +93,7 @@ public:
     friend void intrusive_ptr_release(job* self) noexcept
     {
         if (self->references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
-            self->destroy();
+            delete self;
     }
 
 protected:
@@ -111,7 +111,6 @@ protected:
     virtual void invoke(const std::stop_token& stop) = 0;
     virtual void destroy_function() noexcept = 0;
     virtual void deliver(job_ptr self) noexcept = 0;
-    virtual void destroy() noexcept { delete this; }
 
     /// For a job that is cancelled after it has started.
     virtual void request_stop(boost::asio::cancellation_type type);

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: BSL-1.0
+// The default token, `cancel_after` and Cobalt, where Boost has them.
+
+#include "support/awaiting.hpp"
+
+#include <spillway/context_slot.hpp>
+
+#include <boost/version.hpp>
+
+#if BOOST_VERSION >= 108600
+#include <boost/asio/cancel_after.hpp>
+#include <boost/cobalt/op.hpp>
+#include <boost/cobalt/race.hpp>
+#include <boost/cobalt/spawn.hpp>
+#include <boost/cobalt/task.hpp>
+#endif
+
+BOOST_AUTO_TEST_SUITE(newer_tokens)
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+using support::name_of;
+
+void nothing() {}
+
+// What `cancel_after` does, on every Boost.
+BOOST_AUTO_TEST_CASE(an_operations_timer_fires_while_the_pool_is_stuck_and_may_outlive_it)
+{
+    support::transcript log;
+    std::optional<asio::steady_timer> timer;
+    {
+        spillway::pool db(1);
+        const support::gate held;
+        support::occupy(db, held);
+        timer.emplace(spillway::detail::side_executor(db), 1ms);
+        timer->async_wait([&](boost::system::error_code error) { log.add(name_of(error)); });
+        BOOST_TEST(log.await(1) == "ok");
+        timer->expires_after(1h);
+        timer->async_wait([](boost::system::error_code) {});
+    }
+    BOOST_TEST(timer->cancel() == 0U);
+}
+
+#if BOOST_VERSION >= 108600
+
+namespace cobalt = boost::cobalt;
+
+const spillway::context_slot<int> request_id;
+
+std::unique_ptr<int> boxed_seven()
+{
+    return std::make_unique<int>(7);
+}
+
+asio::awaitable<int> seven_later()
+{
+    co_return 7;
+}
+
+BOOST_AUTO_TEST_CASE(the_token_may_be_left_out)
+{
+    spillway::pool cpu(1);
+    support::run_here([&]() -> asio::awaitable<void> {
+        co_await cpu.async_submit(nothing);
+        const auto submitted = co_await cpu.async_submit(spillway::reject, boxed_seven);
+        const auto offered = co_await cpu.async_offer(boxed_seven);
+        int spawned = co_await cpu.async_spawn(seven_later());
+        spawned += co_await cpu.async_spawn(spillway::reject, seven_later());
+        spawned += co_await cpu.async_spawn(cpu.get_executor(), seven_later());
+        BOOST_TEST(*submitted + **offered + spawned == 35);
+        const bool has_permit = !!co_await cpu.async_acquire_permit();
+        BOOST_TEST(has_permit);
+        const auto report = co_await cpu.async_drain(support::patience);
+        BOOST_TEST(report.finished);
+    });
+}
+
+BOOST_AUTO_TEST_CASE(cancel_after_ends_a_call_in_a_pool_whose_workers_are_all_stuck)
+{
+    spillway::pool db(1);
+    support::run_here([&]() -> asio::awaitable<void> {
+        const auto in_time = co_await db.async_offer(boxed_seven, asio::cancel_after(1h));
+        BOOST_TEST(**in_time == 7);
+        const auto stopped =
+            co_await db.async_offer(support::wait_for_stop, asio::cancel_after(5ms));
+        BOOST_TEST((stopped || name_of(stopped.error()) == "aborted"));
+
+        const support::gate held;
+        support::occupy(db, held);
+        const auto query = nothing;
+        auto rows = co_await db.async_offer(query, asio::cancel_after(2ms));
+        BOOST_TEST(name_of(rows.error()) == "aborted");
+
+        auto bound = request_id.with(
+            7, [] { return spillway::bind_context(asio::cancel_after(1ms, asio::use_awaitable)); });
+        rows = co_await db.async_offer(query, std::move(bound));
+        BOOST_TEST(name_of(rows.error()) == "aborted");
+        BOOST_TEST((request_id.get() && *request_id.get() == 7));
+    });
+}
+
+cobalt::task<int> offload(spillway::pool& cpu)
+{
+    const std::thread::id home = std::this_thread::get_id();
+    co_await cpu.async_submit(nothing, cobalt::use_op);
+    int sum = *co_await cpu.async_submit(boxed_seven, cobalt::use_op);
+    sum += **co_await cpu.async_offer(boxed_seven, cobalt::use_op);
+    sum += co_await cpu.async_spawn(seven_later(), cobalt::use_op);
+    sum += *co_await cpu.async_submit(boxed_seven);
+
+    const support::gate held;
+    cpu.wait_idle();
+    support::fill(cpu, held);
+    const auto refused = co_await cpu.async_offer(nothing, cobalt::use_op);
+    BOOST_TEST(name_of(refused.error()) == "full");
+
+    asio::steady_timer timer(co_await cobalt::this_coro::executor, 1ms);
+    const std::size_t first =
+        co_await cobalt::race(cpu.async_submit(spillway::wait_for_room, nothing, cobalt::use_op),
+                              timer.async_wait(cobalt::use_op));
+    BOOST_TEST(first == 1U);
+    BOOST_TEST(cpu.stats().cancelled == 1U);
+    BOOST_TEST((std::this_thread::get_id() == home));
+    co_return sum;
+}
+
+BOOST_AUTO_TEST_CASE(a_cobalt_task_offloads_is_refused_and_cancels)
+{
+    spillway::pool cpu(support::one_thread(spillway::bounded(4, spillway::reject)));
+    asio::io_context io;
+    std::string ending;
+    cobalt::spawn(io, offload(cpu), [&](const std::exception_ptr& error, int sum) {
+        ending = name_of(error) + ' ' + std::to_string(sum);
+    });
+    io.run();
+    BOOST_TEST(ending == "ok 28");
+}
+
+#endif
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -154,7 +154,9 @@ template <class Executor>
 bool belongs_to(const Executor& executor, const boost::asio::execution_context& owner)
 {
     namespace asio = boost::asio;
-    if constexpr (asio::can_query<Executor, asio::execution::context_t>::value) {
+    // Asking the system executor for its context would start that context's threads.
+    if constexpr (!std::is_same_v<Executor, asio::system_executor> &&
+                  asio::can_query<Executor, asio::execution::context_t>::value) {
         const asio::execution_context& found = asio::query(executor, asio::execution::context);
         return &found == &owner;
     } else {

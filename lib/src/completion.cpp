@@ -22,7 +22,7 @@ class side_thread : public boost::asio::execution_context::service
 public:
     static inline boost::asio::execution_context::id id;
 
-    using service::service;
+    explicit side_thread(boost::asio::execution_context& owner) : service(owner) {}
     ~side_thread() override { finish(); }
 
     /// The executor's context is only there to keep the loop alive.

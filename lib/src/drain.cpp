@@ -17,7 +17,7 @@ class drain_threads : public boost::asio::execution_context::service
 public:
     static inline boost::asio::execution_context::id id;
 
-    using service::service;
+    explicit drain_threads(boost::asio::execution_context& owner) : service(owner) {}
 
     template <class Function>
     void start(Function function)

@@ -89,7 +89,8 @@ bool core::is_not_stopping() const noexcept
 bool core::has_stopped() const noexcept
 {
     const door_lock lock(door_);
-    return reactor_.stopped(); // under the door, which hides the instant of `has_other_work`
+    // The door hides the instant of `has_other_work`. A destroyed pool has a phase, but no reactor.
+    return phase_ == phase::stopped || reactor_.stopped();
 }
 
 void core::require_outside(const char* call) const

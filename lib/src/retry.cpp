@@ -26,7 +26,7 @@ class retry_service : public boost::asio::execution_context::service
 public:
     static inline boost::asio::execution_context::id id;
 
-    using service::service;
+    explicit retry_service(boost::asio::execution_context& owner) : service(owner) {}
 
     void add(task refused, pool& target, const std::shared_ptr<retry_rule>& rule)
     {

@@ -301,6 +301,7 @@ private:
     void review_seats(time_point time) noexcept;
     bool has_worker_in_reactor() const noexcept;
     void send_probe(time_point time) noexcept;
+    void probe_arrived() noexcept;
     void relieve_reactor(door_lock& lock, time_point time) noexcept;
 
     // tracked_work.cpp
@@ -424,6 +425,7 @@ private:
     bool probe_is_late_ = false;
     time_point probe_sent_{};
     duration lag_{};
+    std::size_t busy_at_probe_ = 0;
     time_point last_io_{};
     time_point last_stall_{};
     time_point last_trim_{};

@@ -158,11 +158,8 @@ void core::take_signals(bool& kick, bool& probe) noexcept
 {
     if (std::exchange(kick, false))
         sleepers_.kick_arrived();
-    if (std::exchange(probe, false)) {
-        lag_ = phase_ == phase::running ? now() - probe_sent_ : duration();
-        probe_is_pending_ = probe_is_late_ = false;
-        stalled_.store(false, std::memory_order_relaxed);
-    }
+    if (std::exchange(probe, false))
+        probe_arrived();
 }
 
 // Called for the first handler after each round of the watchdog.

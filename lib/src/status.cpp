@@ -9,8 +9,6 @@
 
 namespace spillway::detail {
 
-constexpr std::chrono::milliseconds saturated_lag(1);
-
 pool_stats core::stats() const
 {
     door_lock lock(door_);
@@ -41,13 +39,11 @@ pool_stats core::stats() const
     if (phase_ == phase::stopped) // its idle workers will take nothing more
         admitted.workers = std::min(admitted.workers, seen_running);
     s.queued = admitted.backlog();
-    s.active = admitted.tasks - s.queued + in_handlers;
+    s.active_in_io = std::max(in_handlers, phase_ == phase::running ? busy_at_probe_ : 0);
+    s.active_in_io = std::min<std::size_t>(s.active_in_io, threads_ - (admitted.tasks - s.queued));
+    s.active = admitted.tasks - s.queued + s.active_in_io;
     s.running_on_callers = running_outside_;
-    // Handlers that come through `io_context&` are invisible, but a probe waits only if none is
-    // idle.
-    if (probe_is_pending_ && phase_ == phase::running &&
-        io_noted_.load(std::memory_order_relaxed) && now() - probe_sent_ >= saturated_lag)
-        s.active = std::max(s.active, sleepers_.seated());
+
     s.submitted = entered + not_queued_ + s.io_handlers;
     s.threads = threads_;
     s.core_threads = limits_.core_threads;

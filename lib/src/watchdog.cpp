@@ -81,8 +81,7 @@ void core::watch() noexcept
 void core::find_stuck_handlers(time_point time) noexcept
 {
     for (worker& member : crew_) {
-        const std::uint64_t ended = member.io_completed.load(std::memory_order_relaxed) +
-                                    member.io_failed.load(std::memory_order_relaxed);
+        const std::uint64_t ended = member.io_ended();
         const bool is_same = std::exchange(member.io_ended_at_review, ended) == ended;
         if (!member.in_io_handler.load(std::memory_order_relaxed))
             member.in_io_handler_since = never;
@@ -122,11 +121,26 @@ void core::send_probe(time_point time) noexcept
     }
     if (!wanted) {
         lag_ = {};
+        busy_at_probe_ = 0;
         return;
     }
     probe_is_pending_ = true;
     probe_sent_ = time;
     reactor_.post(reactor::signal::probe);
+}
+
+// Handlers that come through `io_context&` cannot be seen to start. But a worker that ended one
+// while the probe waited was busy, and if the probe waited long then so were the rest.
+void core::probe_arrived() noexcept
+{
+    lag_ = phase_ == phase::running ? now() - probe_sent_ : duration();
+    const auto ended_one =
+        static_cast<std::size_t>(std::ranges::count_if(crew_, [](const worker& member) {
+            return member.io_ended() != member.io_ended_at_review;
+        }));
+    busy_at_probe_ = ended_one > 0 && lag_ >= soon ? threads_ - sleepers_.parked() : ended_one;
+    probe_is_pending_ = probe_is_late_ = false;
+    stalled_.store(false, std::memory_order_relaxed);
 }
 
 // The probe is late: no worker is free to run the reactor. Finds one more.

@@ -54,6 +54,12 @@ struct alignas(cache_line) worker
     std::atomic<std::uint64_t> io_completed{0};
     std::atomic<std::uint64_t> io_failed{0};
 
+    std::uint64_t io_ended() const noexcept
+    {
+        return io_completed.load(std::memory_order_relaxed) +
+               io_failed.load(std::memory_order_relaxed);
+    }
+
     // Set by whoever starts it, before `wakeup`.
     boost::thread thread;
     task first_task;

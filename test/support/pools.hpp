@@ -136,9 +136,9 @@ inline void fill(spillway::pool& target, const gate& held)
 inline void check_accounts(const spillway::pool& target)
 {
     const spillway::pool_stats s = target.stats();
-    BOOST_TEST(s.submitted == s.active + s.running_on_callers + s.queued + s.waiting + s.completed +
-                                  s.failed + s.rejected + s.dropped + s.expired + s.cancelled +
-                                  s.spilled + s.abandoned);
+    BOOST_TEST(s.submitted == s.active - s.active_in_io + s.running_on_callers + s.queued +
+                                  s.waiting + s.completed + s.failed + s.rejected + s.dropped +
+                                  s.expired + s.cancelled + s.spilled + s.abandoned);
 }
 
 } // namespace support

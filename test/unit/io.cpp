@@ -104,6 +104,25 @@ BOOST_DATA_TEST_CASE(a_task_is_run_beside_a_stuck_handler, either_way, through_b
     }
 }
 
+BOOST_DATA_TEST_CASE(a_busy_server_looks_busy, either_way, through_base)
+{
+    std::atomic<bool> seen = false;
+    std::function<void()> slow_handler;
+    spillway::pool io(2);
+    const auto executor = executor_of(io, through_base);
+    slow_handler = [&] {
+        std::this_thread::sleep_for(2ms); // the handler's work; far too short to count as stuck
+        if (!seen)
+            complete(executor, slow_handler);
+    };
+    complete(executor, slow_handler);
+    complete(executor, slow_handler);
+    BOOST_TEST(eventually([&] { return io.stats().active_in_io == 2; }));
+    seen = true;
+    BOOST_TEST(eventually([&] { return io.stats().active == 0; }));
+    io.join();
+}
+
 BOOST_DATA_TEST_CASE(a_stuck_server_looks_stuck_and_keeps_to_max, either_way, through_base)
 {
     spillway::pool io(elastic(1, 3));

@@ -45,6 +45,7 @@ json::object to_json(const pool_snapshot& pool)
         {"peak_queued", s.peak_queued},
         {"over_bound", s.over_bound},
         {"waiting", s.waiting},
+        {"active_in_io", s.active_in_io},
         {"running_on_callers", s.running_on_callers},
         {"permits_held", s.permits_held},
         {"waiting_for_permit", s.waiting_for_permit},

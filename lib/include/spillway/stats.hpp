@@ -35,9 +35,8 @@ struct SPILLWAY_DECL histogram
     duration quantile(double q) const noexcept;
 };
 
-/// A snapshot of a pool. Unless an I/O handler is running, `submitted` is the sum of `active`,
-/// `running_on_callers`, `queued`, `waiting` and the eight counters from `completed` to
-/// `abandoned`.
+/// A snapshot of a pool. `submitted` is the sum of `active - active_in_io`, `running_on_callers`,
+/// `queued`, `waiting` and the eight counters from `completed` to `abandoned`.
 struct pool_stats
 {
     std::size_t threads = 0;
@@ -50,9 +49,10 @@ struct pool_stats
     std::size_t max_threads = 0;
     std::optional<std::size_t> capacity; ///< Nothing for an unbounded queue.
 
-    std::size_t active = 0;  ///< Workers that have a task, or are held up in an I/O handler.
-    std::size_t blocked = 0; ///< Active workers that wait for a future or for room in a pool.
-    std::size_t queued = 0;  ///< Admitted tasks for which there is no worker yet.
+    std::size_t active = 0;       ///< Workers that have a task, or are in an I/O handler.
+    std::size_t active_in_io = 0; ///< The latter; sampled, for those through `io_context&`.
+    std::size_t blocked = 0;      ///< Active workers that wait for a future or for room in a pool.
+    std::size_t queued = 0;       ///< Admitted tasks for which there is no worker yet.
     std::size_t peak_queued = 0;
     std::size_t running_on_callers =
         0;                      ///< Tasks that run on their caller, or inside `future::get`.

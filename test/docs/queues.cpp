@@ -34,7 +34,7 @@ BOOST_AUTO_TEST_CASE(a_handler_that_retries)
     spillway::pool spare(1);
     const auto try_elsewhere = [&](spillway::task refused, spillway::pool&) {
         if (!spare.try_post(std::move(refused)))
-            refused(); // a refusal leaves it intact
+            refused(); // NOLINT(bugprone-use-after-move): a refusal leaves it intact
     };
     spillway::pool db({.queue = spillway::synchronous(spillway::hand_to(try_elsewhere))});
 

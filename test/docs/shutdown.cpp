@@ -37,7 +37,7 @@ BOOST_AUTO_TEST_CASE(saving_what_did_not_run)
     }
 
     BOOST_TEST(outbox == std::vector<std::string>{"postmaster"});
-    BOOST_TEST(support::ending_of(std::move(sending)) == "ok");
+    BOOST_TEST(support::ending_of(sending) == "ok");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -44,11 +44,11 @@ public:
         };
         post([this, wait = blocked_.task()] { wait(), ++handlers_run_; });
         post([this, boxed = std::array<char, spillway::detail::largest_inline_task>{}] {
-            ++handlers_run_;
+            handlers_run_ += 1 + boxed[0];
         });
         for (int i = 0; i < 9; ++i) // more than one segment of the queue holds
             post([this, wide = std::array<char, spillway::detail::largest_inline_task * 3 / 4>{}] {
-                ++handlers_run_;
+                handlers_run_ += 1 + wide[0];
             });
         succeeds([&] { return workers.try_post([kept = witness_] {}); });
         succeeds([&] { workers.reconfigure({.queue = synchronous(reject)}); });
@@ -83,7 +83,7 @@ public:
         int successes = 0;
         for (future<void>& result : futures_) {
             BOOST_REQUIRE(result.is_ready());
-            successes += ending_of(std::move(result)) == "ok" ? 1 : 0;
+            successes += ending_of(result) == "ok" ? 1 : 0;
         }
         BOOST_TEST(successes == jobs_run_);
         BOOST_TEST(handlers_run_ == handlers_accepted_);

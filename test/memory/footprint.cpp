@@ -55,7 +55,7 @@ BOOST_AUTO_TEST_CASE(a_large_capacity_costs_memory_only_as_it_is_used)
         const gate blocked;
         asio::post(*worker, blocked.task());
         for (int i = 0; i < 20'000; ++i)
-            asio::post(*worker, [payload = std::array<char, 900>{}] {});
+            asio::post(*worker, [payload = std::array<char, 900>{}] { return payload[0]; });
         BOOST_TEST(heap::bytes_in_use() > empty + 16'000 * kibibyte);
     }
     BOOST_TEST(eventually([&] { return heap::bytes_in_use() < empty + 64 * kibibyte; }));
@@ -93,12 +93,13 @@ BOOST_AUTO_TEST_CASE(tasks_cancelled_or_evicted_behind_a_blocked_worker_free_the
     const gate blocked;
     asio::post(worker, blocked.task());
     asio::post(worker, nothing);
-    BOOST_TEST(growth_during([&] {
-                   for (int i = 0; i < 20'000; ++i)
-                       worker.submit(nothing).cancel();
-                   for (int i = 0; i < 20'000; ++i)
-                       static_cast<void>(worker.try_post(nothing));
-               }) < 128 * kibibyte);
+    const std::size_t growth = growth_during([&] {
+        for (int i = 0; i < 20'000; ++i)
+            worker.submit(nothing).cancel();
+        for (int i = 0; i < 20'000; ++i)
+            static_cast<void>(worker.try_post(nothing));
+    });
+    BOOST_TEST(growth < 128 * kibibyte);
     BOOST_TEST(worker.stats().cancelled == 20'000U);
     BOOST_TEST(worker.stats().dropped == 20'000U - 9);
 }

@@ -72,9 +72,10 @@ BOOST_AUTO_TEST_CASE(threads_get_the_niceness_and_the_creator_keeps_its_own)
     BOOST_TEST(niceness() == before);
 }
 
+thread_local std::string story;
+
 BOOST_AUTO_TEST_CASE(start_and_stop_hooks_run_on_the_worker_around_its_tasks)
 {
-    static thread_local std::string story;
     std::string told;
     pool worker({.core_threads = 0,
                  .keep_alive = 1ms,

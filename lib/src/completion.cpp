@@ -152,17 +152,21 @@ void pool_completer::complete_source(const task_source& source, occasion why) co
     task function = task_access::build(source);
     if (why == occasion::task_returned && state_->is_own_worker() && initiations_on_stack == 0) {
         run_completion(*state_, function);
-    } else if (state_->has_stopped()) {
-        complete_after_stop(*state_, std::move(function));
-    } else if (why == occasion::refusal) {
-        complete_aside(*state_->owner(), std::move(function));
-    } else {
-        boost::asio::prefer(state_->owner()->get_executor(), execution::blocking.never,
+        return;
+    }
+    const auto send = [&](pool& owner) {
+        if (why == occasion::refusal) {
+            complete_aside(owner, std::move(function));
+            return;
+        }
+        boost::asio::prefer(owner.get_executor(), execution::blocking.never,
                             execution::outstanding_work.tracked)
             .execute([queued = std::make_unique<queued_completion>(*state_, std::move(function))] {
                 queued->run();
             });
-    }
+    };
+    if (!state_->visit_unless_stopped(send))
+        complete_after_stop(*state_, std::move(function));
 }
 
 } // namespace spillway::detail

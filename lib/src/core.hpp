@@ -118,6 +118,7 @@ public:
     bool wait_drained(time_point deadline, bool caller_has_permit);
     void stop() noexcept;
     bool has_stopped() const noexcept;
+    bool visit_unless_stopped(const std::function<void(pool&)>& visit);
     void cancel(drain_report& report);
     void restart();
     void finish_for_destructor() noexcept;

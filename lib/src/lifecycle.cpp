@@ -93,6 +93,21 @@ bool core::has_stopped() const noexcept
     return phase_ == phase::stopped || reactor_.stopped();
 }
 
+// For a thread that the destructor does not otherwise wait for, such as the timekeeper's.
+bool core::visit_unless_stopped(const std::function<void(pool&)>& visit)
+{
+    {
+        const door_lock lock(door_);
+        if (phase_ == phase::stopped)
+            return false;
+        visitors_.fetch_add(1, std::memory_order_relaxed);
+    }
+    const auto leave = [](core* self) { self->visitors_.fetch_sub(1, std::memory_order_release); };
+    const std::unique_ptr<core, decltype(leave)> visitor(this, leave);
+    visit(*owner());
+    return true;
+}
+
 void core::require_outside(const char* call) const
 {
     if (task_frame::on_stack(*this))

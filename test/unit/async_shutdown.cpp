@@ -27,8 +27,12 @@ struct fate
 {
     std::atomic<int> ran = 0, succeeded = 0, failed = 0;
     spillway::future<void> future;
+    bool is_coroutine = false;
 
     void hear(bool success) { ++(success ? succeeded : failed); }
+
+    /// A coroutine that has started may still be aborted before it ends; a function may not.
+    bool is_consistent() const { return ran == succeeded || (is_coroutine && ran == 1); }
 };
 
 asio::awaitable<void> note_run(fate& call)
@@ -52,6 +56,7 @@ void call_in_every_way(spillway::pool& cpu, asio::io_context& io, std::deque<fat
                         offered.hear(result.has_value());
                     }));
     fate& spawned = fates.emplace_back();
+    spawned.is_coroutine = true;
     cpu.async_spawn(note_run(spawned), handler(spawned));
     if (may_block)
         return;
@@ -109,7 +114,7 @@ BOOST_AUTO_TEST_CASE(every_call_gets_exactly_one_outcome_under_every_policy_and_
                     call.hear(support::ending_of([&] { call.future.get(); }) == "ok");
                 }
                 BOOST_TEST(call.succeeded + call.failed == 1);
-                BOOST_TEST(call.ran == call.succeeded);
+                BOOST_TEST(call.is_consistent());
             }
         }
     }
@@ -141,7 +146,7 @@ BOOST_AUTO_TEST_CASE(calls_that_race_a_shutdown_get_exactly_one_outcome)
         io.run();
         for (const fate& call : fates) {
             BOOST_REQUIRE_EQUAL(call.succeeded + call.failed, 1);
-            BOOST_REQUIRE_GE(call.ran, call.succeeded); // a coroutine may be stopped on its way out
+            BOOST_REQUIRE(call.is_consistent());
         }
     }
 }
@@ -174,10 +179,9 @@ BOOST_AUTO_TEST_CASE(a_pool_destroyed_under_suspended_coroutines_unwinds_them_an
     const auto sleeper = [](std::shared_ptr<int>) -> asio::awaitable<void> {
         co_await support::sleep_for(1h);
     };
-    transcript log;
+    transcript log, awaiter;
     asio::cancellation_signal signal;
     spillway::pool other(1);
-    std::future<void> awaiter;
     {
         auto settings = support::one_thread(spillway::bounded(8, spillway::wait_for_room));
         settings.permits = 5;
@@ -186,14 +190,14 @@ BOOST_AUTO_TEST_CASE(a_pool_destroyed_under_suspended_coroutines_unwinds_them_an
         cpu.async_spawn(sleeper(frames), log.handler(signal));
         cpu.async_spawn(asio::make_strand(cpu), sleeper(frames), log.handler());
         asio::co_spawn(cpu, cpu.async_spawn(sleeper(frames), asio::use_awaitable), asio::detached);
-        awaiter = asio::co_spawn(other, cpu.async_spawn(sleeper(frames), asio::use_awaitable),
-                                 asio::use_future);
+        asio::co_spawn(other, cpu.async_spawn(sleeper(frames), asio::use_awaitable),
+                       awaiter.handler());
         BOOST_REQUIRE(support::eventually([&] { return cpu.stats().permits_held == 5; }));
         cpu.async_spawn(sleeper(frames), log.handler());
         cpu.wait_idle();
     }
     BOOST_TEST(log.await() == "closed aborted aborted aborted");
-    BOOST_TEST(support::ending_of([&] { awaiter.get(); }) == "aborted");
+    BOOST_TEST(awaiter.await(1) == "aborted");
     BOOST_TEST(frames.use_count() == 1);
     signal.emit(asio::cancellation_type::terminal);
 }

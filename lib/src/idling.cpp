@@ -116,6 +116,8 @@ bool core::should_retire(worker& self) noexcept
     // here or finds the thread gone and starts another.
     if (!may_retire(self) || !queue_.empty())
         return false;
+    if (threads_ == 1 && (probe_is_pending_ || sleepers_.kick_pending()))
+        return false; // nobody else would take the signal
     const time_point time = now();
     if (time < later(self.idle_since, options_.keep_alive))
         return false;

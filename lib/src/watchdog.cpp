@@ -60,7 +60,9 @@ void core::watch() noexcept
         find_stuck_handlers(time);
     review_seats(time);
 
-    const bool io_has_no_thread = threads_ == 0 && has_pending_io();
+    // A signal of ours needs a taker too, as `settle` waits for it.
+    const bool io_has_no_thread =
+        threads_ == 0 && (probe_is_pending_ || sleepers_.kick_pending() || has_pending_io());
     if (io_has_no_thread)
         last_io_ = time;
     else if (!probe_is_pending_)

@@ -289,6 +289,7 @@ private:
     void note_io() noexcept;
     void mark_io(time_point time) noexcept;
     bool has_pending_io() noexcept;
+    bool reactor_needs_thread() noexcept;
     bool has_done_io() const noexcept // a held pool only expects to
     {
         return does_io_.load(std::memory_order_relaxed) && last_io_ != time_point();
@@ -301,6 +302,7 @@ private:
     void find_stuck_handlers(time_point time) noexcept;
     void review_seats(time_point time) noexcept;
     bool has_worker_in_reactor() const noexcept;
+    bool could_grow_for_io() const noexcept;
     void send_probe(time_point time) noexcept;
     void probe_arrived() noexcept;
     void relieve_reactor(door_lock& lock, time_point time) noexcept;

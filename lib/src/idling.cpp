@@ -116,12 +116,10 @@ bool core::should_retire(worker& self) noexcept
     // here or finds the thread gone and starts another.
     if (!may_retire(self) || !queue_.empty())
         return false;
-    if (threads_ == 1 && (probe_is_pending_ || sleepers_.kick_pending()))
-        return false; // nobody else would take the signal
     const time_point time = now();
     if (time < later(self.idle_since, options_.keep_alive))
         return false;
-    if (probe_is_late_ || (threads_ == 1 && has_pending_io())) {
+    if (probe_is_late_ || (threads_ == 1 && reactor_needs_thread())) {
         self.idle_since = time + std::max(io_stay - options_.keep_alive, duration());
         return false;
     }

@@ -180,6 +180,12 @@ void core::mark_io(time_point time) noexcept
     schedule_watch(time);
 }
 
+// A signal left over from before a stop or a retirement holds up `join()` until it is taken.
+bool core::reactor_needs_thread() noexcept
+{
+    return (joiners_ > 0 && (probe_is_pending_ || sleepers_.kick_pending())) || has_pending_io();
+}
+
 bool core::has_pending_io() noexcept
 {
     if (!holds_reactor_)

@@ -60,9 +60,7 @@ void core::watch() noexcept
         find_stuck_handlers(time);
     review_seats(time);
 
-    // A signal of ours needs a taker too, as `settle` waits for it.
-    const bool io_has_no_thread =
-        threads_ == 0 && (probe_is_pending_ || sleepers_.kick_pending() || has_pending_io());
+    const bool io_has_no_thread = threads_ == 0 && reactor_needs_thread();
     if (io_has_no_thread)
         last_io_ = time;
     else if (!probe_is_pending_)
@@ -111,15 +109,22 @@ bool core::has_worker_in_reactor() const noexcept
     });
 }
 
+// Asking Asio for pending I/O has a small risk, so a pool that cannot act on the answer never asks.
+bool core::could_grow_for_io() const noexcept
+{
+    return own_threads() < limits_.max_threads && !sleepers_.watcher();
+}
+
 void core::send_probe(time_point time) noexcept
 {
     bool wanted = sleepers_.seated() > 0 || has_worker_in_reactor();
     if (!wanted && threads_ > 0) {
-        // Every worker has a task. That may grow the pool only if there really is I/O to serve.
-        const bool could_help = own_threads() < limits_.max_threads || sleepers_.parked() > 0;
-        wanted = could_help && !sleepers_.watcher() ? has_pending_io() : has_done_io();
-        if (wanted)
+        if (sleepers_.parked() > 0 && !sleepers_.watcher()) {
+            wanted = true; // if the probe is late, one of them takes a seat
+        } else if (could_grow_for_io() ? has_pending_io() : has_done_io()) {
+            wanted = true;
             mark_io(time);
+        }
     }
     if (!wanted) {
         lag_ = {};
@@ -152,7 +157,8 @@ void core::relieve_reactor(door_lock& lock, time_point time) noexcept
     // reactor fails to take.
     if (!has_done_io()) {
         const bool is_attended = has_worker_in_reactor();
-        if (is_attended ? time - probe_sent_ >= surely_late : has_pending_io())
+        if (is_attended ? time - probe_sent_ >= surely_late
+                        : could_grow_for_io() && has_pending_io())
             mark_io(time);
         else if (!is_attended)
             probe_sent_ = time;

@@ -54,7 +54,11 @@ private:
 
 } // namespace spillway
 
+namespace boost::system {
+
 template <>
-struct boost::system::is_error_code_enum<spillway::errc> : std::true_type
+struct is_error_code_enum<spillway::errc> : std::true_type
 {
 };
+
+} // namespace boost::system

@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(a_refusal_is_a_value_and_the_tasks_own_exception_is_thrown)
     spillway::pool db(one_thread(bounded(1, spillway::reject)));
     const auto refuses_inside = [] { throw spillway::refused(spillway::errc::closed); };
     auto own = db.async_offer(+refuses_inside, asio::use_future);
-    BOOST_CHECK_THROW(own.get(), spillway::refused);
+    BOOST_CHECK_THROW(own.get().value(), spillway::refused);
     db.wait_idle();
 
     const support::gate held;

@@ -11,9 +11,13 @@ namespace races {
 namespace {
 
 const scenario limit_arrival_at_last_io("limit_arrival_at_last_io", known_limit, [] {
+    latch io_ends;
     pool worker(2, spillway::held);
-    asio::post(static_cast<asio::io_context&>(worker), [] {});
-    std::jthread producer([&] { static_cast<void>(worker.try_post([] {})); });
+    asio::post(static_cast<asio::io_context&>(worker), io_ends.counter());
+    std::jthread producer([&] {
+        io_ends.wait();
+        static_cast<void>(worker.try_post([] {}));
+    });
     worker.run();
     producer.join();
     expect(worker.cancel().empty(), "run left a task that was admitted");

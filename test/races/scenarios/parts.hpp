@@ -139,10 +139,11 @@ inline spillway::pool_stats expect_all_ended(const pool& target, std::uint64_t t
     await_standstill();
     const spillway::pool_stats s = target.stats();
     expect(s.submitted - s.io_handlers == tasks, "the tasks offered are miscounted");
-    expect(s.active + s.queued + s.waiting == 0, "a task is left behind");
+    // Not `active`, which also counts a worker that is held up while a probe waits for it.
+    expect(s.queued + s.waiting == 0, "a task is left behind");
     expect(s.submitted == s.completed + s.failed + s.rejected + s.dropped + s.expired +
                               s.cancelled + s.spilled + s.abandoned,
-           "the counters do not add up");
+           "a task has not ended, or the counters do not add up");
     return s;
 }
 

@@ -100,6 +100,13 @@ void core::reopen_gate(const load& now) noexcept
         std::min<std::uint64_t>(room, counters_.peak_queued + now.workers));
 }
 
+// Admitted work gets to finish, so what it sends through the executor never meets the policy.
+bool core::is_follow_up(route way) const noexcept
+{
+    return way == route::tracked_executor ||
+           (way == route::executor && task_frame::on_stack(*this));
+}
+
 // Unlocks.
 error_code core::admit_slowly(door_lock& lock, const request& arrival)
 {
@@ -115,14 +122,18 @@ error_code core::admit_slowly(door_lock& lock, const request& arrival)
             may_grow = false;
             continue;
         }
-        if (!now.has_room(limits_) && phase_ != phase::stopped) {
+        const bool is_full = !now.has_room(limits_) && phase_ != phase::stopped;
+        if (is_full && !is_follow_up(arrival.way)) {
             if (const auto result = overflow(lock, arrival, now))
                 return *result;
             continue;
         }
         ++now.tasks;
         note_backlog(now);
-        reopen_gate(now);
+        if (is_full)
+            ++counters_.queued_over_bound;
+        else
+            reopen_gate(now);
         enqueue(lock, arrival.source);
         return {};
     }

@@ -61,7 +61,7 @@ private:
 void run_completion(core& state, task& function) noexcept
 {
     const auto call = [&function] { call_in(context(), function); };
-    state.call_hook(std::function(call));
+    state.guard(call);
 }
 
 void complete_aside(pool& owner, task function)

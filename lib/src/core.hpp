@@ -4,6 +4,7 @@
 #include "growth.hpp"
 #include "overflow.hpp"
 #include "reactor.hpp"
+#include "reporter.hpp"
 #include "sleepers.hpp"
 #include "spin_lock.hpp"
 #include "task_queue.hpp"
@@ -61,7 +62,7 @@ struct request
 /// A worker leaves because the pool has stopped; because it has more threads than `max_threads`;
 /// or because it was idle for `keep_alive`, the pool can spare it, the queue is empty, and it is
 /// not the last one while I/O is pending.
-class core
+class core : public reporter
 {
 public:
     using door_lock = std::unique_lock<spin_lock>;
@@ -110,23 +111,27 @@ public:
     void work_started() noexcept;
     void work_finished() noexcept;
 
-    // lifecycle.cpp
+    // phases.cpp
     void release_hold();
     void close() noexcept;
-    bool join(time_point deadline);
-    bool wait_idle(time_point deadline);
-    bool wait_drained(time_point deadline, bool caller_has_permit);
     void stop() noexcept;
     bool has_stopped() const noexcept;
-    bool visit_unless_stopped(const std::function<void(pool&)>& visit);
     void cancel(drain_report& report);
     void restart();
+    std::stop_token cancel_token() const noexcept;
+    std::stop_token close_token() const noexcept;
+
+    // joining.cpp
+    void require_outside(const char* call) const;
+    bool join(time_point deadline);
+    void wait_idle();
+    bool wait_drained(time_point deadline, bool caller_has_permit);
+
+    // teardown.cpp
+    bool visit_unless_stopped(const std::function<void(pool&)>& visit);
     void finish_for_destructor() noexcept;
     void destroy_queued_tasks() noexcept;
     void detach_from_pool(std::size_t abandoned) noexcept;
-    void require_outside(const char* call) const;
-    std::stop_token cancel_token() const noexcept;
-    std::stop_token close_token() const noexcept;
 
     // status.cpp
     pool_stats stats() const;
@@ -136,22 +141,6 @@ public:
     void count_blocked(int change) noexcept
     {
         blocked_.fetch_add(change, std::memory_order_relaxed);
-    }
-
-    // reporting.cpp
-    void report(const std::exception_ptr& error) const noexcept;
-    void report_in(const context& values, const std::exception_ptr& error) const noexcept;
-    std::string describe() const;
-
-    template <class Hook, class... Args>
-    void call_hook(const Hook& hook, Args... args) const noexcept
-    {
-        try {
-            if (hook)
-                hook(args...);
-        } catch (...) {
-            report(std::current_exception());
-        }
     }
 
     friend void intrusive_ptr_add_ref(core* state) noexcept;
@@ -196,6 +185,7 @@ private:
         return ticket < gate_;
     }
     void note_backlog(load now) noexcept;
+    bool is_follow_up(route way) const noexcept;
     error_code admit_slowly(door_lock& lock, const request& arrival);
     void enqueue(door_lock& lock, const task_source& source, waiter* producer = nullptr);
     void enqueue_job(const place& at, const task_source& source, waiter* producer) noexcept;
@@ -281,6 +271,7 @@ private:
     std::size_t seats() const noexcept;
     std::size_t workers_in_handlers() const noexcept;
     bool run_io_handler(worker& self, std::optional<time_point> deadline) noexcept;
+    bool await_io_handler(worker& self, time_point deadline) noexcept;
     void sit(door_lock& lock, worker& self) noexcept;
     void poll(worker& self) noexcept;
     void take_signals(bool& kick, bool& probe) noexcept;
@@ -313,38 +304,29 @@ private:
     void keep_reactor_running() noexcept;
     void settle(door_lock& lock) noexcept;
 
-    // lifecycle.cpp
+    // joining.cpp
     bool is_idle() const noexcept;
     bool is_idle_or_stopped() const noexcept;
     template <std::size_t Permits>
     bool is_drained_or_stopped() const noexcept;
     bool has_terminated() const noexcept;
     bool is_not_stopping() const noexcept;
-
     bool is_released() const noexcept;
     bool await(door_lock& lock, condition wanted, time_point deadline) noexcept;
-    void reopen();
-    void hand_back(const task_queue::entry& removed, task_queue::reader& pin,
-                   std::vector<task>& tasks) noexcept;
-    static std::size_t most_spinners();
     void notify_observers() noexcept;
+
+    // phases.cpp
     void close(door_lock& lock) noexcept;
     void halt(door_lock& lock) noexcept;
     void halt_if_reactor_stopped(door_lock& lock) noexcept;
     void terminate_if_last(door_lock& lock) noexcept;
     void ask_tasks_to_stop() noexcept;
+    void hand_back(const task_queue::entry& removed, task_queue::reader& pin,
+                   std::vector<task>& tasks) noexcept;
+    void reopen();
 
     // status.cpp
     void apply_limits() noexcept;
-
-    // reporting.cpp
-    void report_task_failure(task_frame& frame) const noexcept;
-    void report_could_not_refuse(const char* policy_name) const noexcept;
-    void report_start_failure(const std::exception_ptr& error) const noexcept;
-    void report_abandoned(std::size_t tasks) const noexcept;
-    template <class Describe>
-    void report_incident(incident::cause why, Describe message) const noexcept;
-    void report_refusal(error_code reason) const noexcept;
 
     /// Calls the user's code with the door unlocked. The pool counts as busy meanwhile.
     template <class Function>
@@ -372,7 +354,7 @@ private:
     sleepers sleepers_;
 
     // What every worker reads for every task, and almost nobody writes.
-    alignas(2 * cache_line) atomic<recall> recall_{recall::nobody};
+    alignas(2 * cache_line) std::atomic<recall> recall_{recall::nobody};
     std::atomic<bool> does_io_;
     std::atomic<bool> io_noted_{false};
     std::atomic<bool> stalled_{false};      // the probe is late, so the seated workers are not idle
@@ -385,7 +367,8 @@ private:
     shared_histogram run_times_;
     shared_histogram queue_waits_;
 
-    alignas(2 * cache_line) atomic<std::size_t> tracked_{0}; // to and from 0 only under the door
+    alignas(2 *
+            cache_line) std::atomic<std::size_t> tracked_{0}; // to and from 0 only under the door
     alignas(2 * cache_line) std::atomic<std::size_t> references_{0};
 
     alignas(2 * cache_line) phase phase_ = phase::held;
@@ -404,7 +387,8 @@ private:
     boost::thread departed_;                          // each thread that leaves joins the last
     bool start_is_failing_ = false;
     bool terminated_ = false;
-    bool ran_out_of_work_ = false; // so no worker can be stuck in a handler
+    bool is_being_destroyed_ = false; // so the reactor may be gone
+    bool ran_out_of_work_ = false;    // so no worker can be stuck in a handler
     bool interrupting_ = false;
     bool reported_could_not_refuse_ = false;
     std::size_t aborted_at_stop_ = 0;
@@ -416,7 +400,8 @@ private:
 
     intrusive_list<observer, &observer::hook> observers_;
     std::size_t joiners_ = 0;
-    atomic<std::size_t> visitors_{0}; // threads that may yet touch the pool; the destructor waits
+    std::atomic<std::size_t> visitors_{
+        0}; // threads that may yet touch the pool; the destructor waits
     std::atomic<int> blocked_{0};
     std::stop_source cancelling_;
     std::stop_source closing_;

@@ -167,7 +167,7 @@ void core::run_as_guest(const std::function<void()>& function) noexcept
 
 void core::prepare_thread(worker& self) noexcept
 {
-    try {
+    guard([&] {
         platform::name_this_thread(options_.name, '-' + std::to_string(self.number));
         // A thread inherits the value of the one that starts it, which may be another pool's.
         const int wanted = options_.niceness.value_or(creator_niceness_);
@@ -177,9 +177,7 @@ void core::prepare_thread(worker& self) noexcept
         if (error != 0 && options_.niceness)
             throw std::system_error(error, std::generic_category(),
                                     "cannot set niceness " + std::to_string(wanted));
-    } catch (...) {
-        report(std::current_exception());
-    }
+    });
 }
 
 void core::live(worker& self) noexcept

@@ -79,7 +79,7 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked,
             if (caller_is_tracked)
                 state->run_as_guest(complete);
             else
-                state->call_hook(std::function(complete));
+                state->guard(complete);
         });
 }
 

@@ -59,10 +59,21 @@ bool core::run_io_handler(worker& self, std::optional<time_point> deadline) noex
     auto& count = frame.ending == outcome::failed ? self.io_failed : self.io_completed;
     count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     self.in_io_handler.store(false, std::memory_order_relaxed);
-    flush_work(self);
     if (!io_noted_.load(std::memory_order_relaxed))
         note_io();
     return true;
+}
+
+// Spare tracked work is kept for as long as handlers are ready, which saves every handler a fight
+// for the shared count; but a worker that sleeps must not keep `join()` waiting.
+bool core::await_io_handler(worker& self, time_point deadline) noexcept
+{
+    if (self.spare_work > 0) {
+        if (run_io_handler(self, std::nullopt))
+            return true;
+        flush_work(self);
+    }
+    return !self.got_kick && !self.got_probe && run_io_handler(self, deadline);
 }
 
 void core::sit(door_lock& lock, worker& self) noexcept
@@ -77,7 +88,7 @@ void core::sit(door_lock& lock, worker& self) noexcept
     lock.unlock();
 
     bool served = false;
-    while (!is_called_away(self) && run_io_handler(self, deadline)) {
+    while (!is_called_away(self) && await_io_handler(self, deadline)) {
         served = true;
         if (deadline != never)
             deadline = later(now(), keep_alive);
@@ -85,6 +96,7 @@ void core::sit(door_lock& lock, worker& self) noexcept
     if (served)
         self.idle_since = deadline == never ? now() : deadline - keep_alive;
     const bool was_signalled = self.got_kick || self.got_probe;
+    flush_work(self);
 
     lock.lock();
     sleepers_.stand();
@@ -148,9 +160,9 @@ void core::await_run_through_base() noexcept
 // Does what `pool::run()` does, from inside a handler, which must not count as work meanwhile.
 void core::run_through_base() noexcept
 {
-    call_hook(std::function([this] { release_hold(); }));
+    guard([this] { release_hold(); });
     reactor_.release();
-    call_hook(std::function([this] { join(never); }));
+    guard([this] { join(never); });
     reactor_.retain();
 }
 

@@ -22,7 +22,7 @@ std::optional<error_code> core::overflow(door_lock& lock, const request& arrival
         rule.type(), {.way = arrival.way,
                       .is_own_worker = is_own_worker(),
                       .is_any_worker = this_thread.self != nullptr,
-                      .in_own_task = task_frame::on_stack(*this),
+
                       .nested_deep = task_frame::too_deep(),
                       .must_not_wait = this_thread.is_timekeeper || phase_ == phase::held,
                       .has_spilled = arrival.has_spilled,
@@ -138,11 +138,7 @@ void core::hand_over(door_lock& lock, const task_source& source, const policy& r
     const auto target = rule.target_;
     turn_away(lock, errc::full);
     task refused = task_access::build(source);
-    try {
-        target->handler(std::move(refused), *owner());
-    } catch (...) {
-        report(std::current_exception());
-    }
+    guard([&] { target->handler(std::move(refused), *owner()); });
 }
 
 // Unlocks; or returns nothing, with the door locked, if admission has to start again.

@@ -4,7 +4,7 @@
 #include <spillway/detail/job.hpp>
 #include <spillway/policy.hpp>
 
-// What becomes of a task that finds the pool full: the policy table, as a pure function.
+// What becomes of new work that finds the pool full: the policy table, as a pure function.
 
 namespace spillway::detail {
 
@@ -25,7 +25,7 @@ struct caller
     route way{};
     bool is_own_worker = false;
     bool is_any_worker = false;
-    bool in_own_task = false;   // a task of this pool is somewhere on its stack
+
     bool nested_deep = false;   // it may run nothing more inline
     bool must_not_wait = false; // it is the timekeeper, or the pool is held
     bool has_spilled = false;   // the task has had its one hop
@@ -57,8 +57,6 @@ constexpr overflow_decision decide_overflow(policy::kind rule, const caller& fro
     using kind = policy::kind;
 
     const bool is_handler = from.way == route::executor;
-    if (from.way == route::tracked_executor || (is_handler && from.in_own_task))
-        return {queue_over_bound};
 
     if (rule == kind::caller_runs) {
         // Each task run here may post a follow-up, so past an allowance the flood has to wait.

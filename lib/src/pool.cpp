@@ -111,7 +111,7 @@ bool pool::join_until(detail::time_point deadline)
 void pool::wait_idle()
 {
     core_->require_outside("wait_idle()");
-    core_->wait_idle(detail::never);
+    core_->wait_idle();
 }
 
 void pool::stop()

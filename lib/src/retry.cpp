@@ -65,7 +65,7 @@ private:
             timer.cancel();
             --rule->pending;
             if (refused)
-                state().call_hook(std::function([this] { rule->give_up(std::move(refused)); }));
+                state().guard([this] { rule->give_up(std::move(refused)); });
         }
 
         core& state() const noexcept { return core::of(work.get_executor().context()); }

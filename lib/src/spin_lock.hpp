@@ -32,7 +32,7 @@ private:
                held_.exchange(true, std::memory_order_acquire));
     }
 
-    atomic<bool> held_{false};
+    std::atomic<bool> held_{false};
 };
 
 } // namespace spillway::detail

@@ -37,7 +37,7 @@ struct wait_sample
 /// The header of a task in a segment. The task follows it, and then its time if it is sampled.
 struct alignas(task_alignment) record
 {
-    atomic<const task_type*> type{nullptr}; // null until the task is built
+    std::atomic<const task_type*> type{nullptr}; // null until the task is built
     std::uint16_t size = 0;
     std::uint16_t weight = 0;
     task_kind kind{};
@@ -267,8 +267,8 @@ private:
     alignas(2 * cache_line) mutable spin_lock head_lock_;
     cursor head_{};
     std::uint64_t alert_ticket_ = no_alert;
-    atomic<std::uint64_t> taken_{0}; // head_.ticket, for those who lack the lock
-    atomic<std::uint64_t> done_{0};
+    std::atomic<std::uint64_t> taken_{0}; // head_.ticket, for those who lack the lock
+    std::atomic<std::uint64_t> done_{0};
     std::size_t lingering_ = 0;
     outcome_counts ended_;
     cursor oldest_own_{}; // no task of the pool's own calls is queued before this

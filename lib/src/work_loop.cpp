@@ -74,12 +74,12 @@ BOOST_FORCEINLINE void core::run_on_worker(worker& self, const task_type& type,
 {
     job_ptr unfinished;
     const outcome ending = run_task(type, storage, unfinished);
-    if (unfinished) {
+    if (unfinished && !unfinished->finishes_inline())
         queue_.count_early(self.reader, ending);
-        job::finish(std::move(unfinished));
-    } else {
+    else
         self.reader.ended(ending);
-    }
+    if (unfinished)
+        job::finish(std::move(unfinished));
     clear_propagated_variables();
     self.pace.took_task();
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "support/endings.hpp"
 #include "support/pools.hpp"
 
 #include <spillway/async.hpp>
@@ -16,41 +17,6 @@
 #include <string>
 
 namespace support {
-
-/// "ok", the name of a refusal, "aborted", or the code's message.
-inline std::string name_of(boost::system::error_code code)
-{
-    using spillway::errc;
-    if (!code)
-        return "ok";
-    if (code == boost::asio::error::operation_aborted)
-        return "aborted";
-    for (const auto& [refusal, name] :
-         {std::pair(errc::full, "full"), std::pair(errc::closed, "closed"),
-          std::pair(errc::expired, "expired"), std::pair(errc::dropped, "dropped")}) {
-        if (code == refusal)
-            return name;
-    }
-    return code.message();
-}
-
-/// Calls `function`, and names what it throws as `name_of` does, or by its `what()`.
-inline std::string ending_of(const std::function<void()>& function)
-{
-    try {
-        function();
-        return "ok";
-    } catch (const boost::system::system_error& error) {
-        return name_of(error.code());
-    } catch (const std::exception& error) {
-        return error.what();
-    }
-}
-
-inline std::string name_of(const std::exception_ptr& error)
-{
-    return error ? ending_of([&] { std::rethrow_exception(error); }) : "ok";
-}
 
 /// Words that any thread may add to, in order.
 class transcript

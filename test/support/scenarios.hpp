@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "support/endings.hpp"
 #include "support/pools.hpp"
 
 #include <spillway/future.hpp>
 
-#include <boost/asio/error.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/thread/thread_only.hpp>
 
@@ -29,34 +29,6 @@ inline std::vector<spillway::policy> each_policy(spillway::pool& spill_target)
             spillway::discard,
             spillway::discard_oldest,
             spillway::hand_to([](spillway::task, spillway::pool&) {})};
-}
-
-/// "ok" if `call` returns; otherwise the refusal's name, "aborted", or the exception's text.
-template <class Call>
-std::string result_of(Call call)
-{
-    try {
-        call();
-        return "ok";
-    } catch (const spillway::refused& refusal) {
-        constexpr std::array names{"full", "closed", "expired", "dropped"};
-        return names.at(static_cast<std::size_t>(refusal.code().value() - 1));
-    } catch (const boost::system::system_error& error) {
-        return error.code() == boost::asio::error::operation_aborted ? "aborted" : error.what();
-    } catch (const std::exception& error) {
-        return error.what();
-    } catch (const boost::thread_interrupted&) {
-        return "interrupted";
-    }
-}
-
-/// How a future ends, in the words of `result_of`.
-template <class Future>
-std::string ending_of(Future&& result)
-{
-    if (result.wait_for(patience) != std::future_status::ready)
-        return "never ends";
-    return result_of([&] { result.get(); });
 }
 
 inline bool mentions(const std::string& message, const std::string& text)

@@ -28,6 +28,8 @@ expect_error() {
     fi
 }
 
+[[ $(bin/quick/hello) == *'a future got 42 rows'*'a coroutine got 42 rows'*'4 tasks completed' ]]
+
 run caller_runs
 expect resized -eq 200
 expect 'by the producer' -gt 0

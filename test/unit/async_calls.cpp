@@ -24,7 +24,7 @@ using namespace asio::experimental::awaitable_operators;
 using namespace std::chrono_literals;
 using asio::cancellation_type, asio::use_awaitable;
 using spillway::bounded, spillway::synchronous;
-using support::ending_of, support::name_of, support::one_thread, support::transcript;
+using support::result_of, support::name_of, support::one_thread, support::transcript;
 
 std::unique_ptr<int> boxed_seven()
 {
@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(every_token_carries_void_and_move_only_results)
             sum += *cpu.async_submit(boxed_seven, yield);
             sum += **cpu.async_offer(boxed_seven, yield);
             sum += *cpu.async_spawn(boxed_seven_later(), yield);
-            BOOST_TEST(ending_of([&] { cpu.async_offer(fail, yield).value(); }) == "broken");
+            BOOST_TEST(result_of([&] { cpu.async_offer(fail, yield).value(); }) == "broken");
         },
         asio::detached);
     io.run();
@@ -138,6 +138,17 @@ BOOST_AUTO_TEST_CASE(a_refusal_is_a_value_and_the_tasks_own_exception_is_thrown)
     BOOST_CHECK_THROW(db.async_submit(nothing, asio::use_future).get(), spillway::refused);
 }
 
+BOOST_AUTO_TEST_CASE(a_callback_that_blocks_on_a_worker_does_not_pass_for_an_idle_one)
+{
+    spillway::pool db(
+        {.core_threads = 1, .max_threads = 2, .queue = spillway::synchronous(spillway::reject)});
+    const support::gate held;
+    db.async_submit(nothing, [wait = held.task()](const std::exception_ptr&) { wait(); });
+    BOOST_REQUIRE(held.await(1));
+    BOOST_TEST(db.try_post(held.task()));
+    BOOST_TEST(held.await(2));
+}
+
 BOOST_AUTO_TEST_CASE(a_handler_runs_on_its_executor_with_its_allocator_and_never_inside_the_call)
 {
     struct counting_resource : std::pmr::memory_resource
@@ -165,8 +176,9 @@ BOOST_AUTO_TEST_CASE(a_handler_runs_on_its_executor_with_its_allocator_and_never
     const auto call = [&] {
         const auto handler = [&](const std::exception_ptr& error) {
             BOOST_TEST(io.get_executor().running_in_this_thread());
-            BOOST_TEST(memory.made.exchange(0) == 1);
-            BOOST_TEST(memory.freed.exchange(0) == 1);
+            // Once while the call is pending, and once for the completion.
+            BOOST_TEST(memory.made.exchange(0) == 2);
+            BOOST_TEST(memory.freed.exchange(0) == 2);
             log.add(name_of(error));
         };
         cpu.async_submit(

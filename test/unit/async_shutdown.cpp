@@ -111,7 +111,7 @@ BOOST_AUTO_TEST_CASE(every_call_gets_exactly_one_outcome_under_every_policy_and_
             for (fate& call : fates) {
                 if (call.future.valid()) {
                     BOOST_REQUIRE(call.future.is_ready());
-                    call.hear(support::ending_of([&] { call.future.get(); }) == "ok");
+                    call.hear(support::result_of([&] { call.future.get(); }) == "ok");
                 }
                 BOOST_TEST(call.succeeded + call.failed == 1);
                 BOOST_TEST(call.is_consistent());
@@ -162,7 +162,7 @@ BOOST_AUTO_TEST_CASE(stop_aborts_queued_calls_and_later_ones_are_refused_outside
     auto future = cpu.submit(log.task("ran"));
     cpu.stop();
     BOOST_TEST(log.await() == "aborted");
-    BOOST_TEST(support::ending_of([&] { future.get(); }) == "aborted");
+    BOOST_TEST(support::result_of([&] { future.get(); }) == "aborted");
     held.open();
     cpu.join();
     BOOST_TEST(log.await() == "aborted ok");

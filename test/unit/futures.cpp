@@ -10,7 +10,7 @@ BOOST_AUTO_TEST_SUITE(futures)
 
 using namespace std::chrono_literals;
 using spillway::bounded, spillway::unbounded;
-using support::ending_of, support::one_thread;
+using support::result_of, support::one_thread;
 
 void fail()
 {
@@ -36,7 +36,7 @@ BOOST_AUTO_TEST_CASE(a_result_may_be_void_move_only_or_an_exception)
     int written = 0;
     cpu.submit([&written, given = std::make_unique<int>(7)] { written = *given; }).get();
     BOOST_TEST(written == 7);
-    BOOST_TEST(ending_of([&] { cpu.submit(fail).get(); }) == "broken");
+    BOOST_TEST(result_of([&] { cpu.submit(fail).get(); }) == "broken");
 }
 
 BOOST_AUTO_TEST_CASE(timed_waits_time_out_and_take_any_limit)
@@ -62,12 +62,12 @@ BOOST_AUTO_TEST_CASE(cancelling_a_queued_task_frees_its_place_and_its_captures_a
     support::occupy(cpu, held);
     const auto ran = std::make_shared<bool>(false);
     auto queued = cpu.submit([ran] { *ran = true; });
-    BOOST_TEST(ending_of([&] { cpu.submit(fail); }) == "full");
+    BOOST_TEST(result_of([&] { cpu.submit(fail); }) == "full");
 
     BOOST_TEST(queued.cancel());
     BOOST_TEST(!queued.cancel());
     BOOST_TEST(ran.use_count() == 1);
-    BOOST_TEST(ending_of([&] { queued.get(); }) == "aborted");
+    BOOST_TEST(result_of([&] { queued.get(); }) == "aborted");
     BOOST_TEST(cpu.try_post(held.task()));
     held.open();
     cpu.join();
@@ -101,7 +101,7 @@ BOOST_AUTO_TEST_CASE(a_cancel_that_races_the_worker_is_right_about_who_won)
         if (i % 2 == 0)
             std::this_thread::yield();
         const bool cancelled = result.cancel();
-        BOOST_REQUIRE_EQUAL(ending_of([&] { result.get(); }), cancelled ? "aborted" : "ok");
+        BOOST_REQUIRE_EQUAL(result_of([&] { result.get(); }), cancelled ? "aborted" : "ok");
         BOOST_REQUIRE_EQUAL(ran, !cancelled);
     }
     cpu.join();
@@ -179,7 +179,7 @@ BOOST_AUTO_TEST_CASE(a_task_expires_by_the_pools_limit_or_the_calls_while_every_
     BOOST_REQUIRE(held.await(1));
 
     auto patient = db.submit(never, ran.task("patient"));
-    BOOST_TEST(ending_of([&] { db.submit(ran.task("by_pool")).get(); }) == "expired");
+    BOOST_TEST(result_of([&] { db.submit(ran.task("by_pool")).get(); }) == "expired");
     auto by_call = db.submit(spillway::expire_after(2ms), ran.task("by_call"));
     BOOST_CHECK_THROW(by_call.get(), spillway::refused);
     BOOST_TEST(db.stats().queued == 1U);

@@ -520,7 +520,7 @@ BOOST_AUTO_TEST_CASE(a_propagator_that_throws_fails_only_its_task)
     auto failed = cpu.submit(log.task("ran"));
     trace_id = "";
     asio::post(cpu, [&] { log.add('[' + trace_id + ']'); });
-    BOOST_TEST(support::ending_of([&] { failed.get(); }) == "broken");
+    BOOST_TEST(support::result_of([&] { failed.get(); }) == "broken");
     BOOST_TEST(log.await(1) == "[]");
 }
 

@@ -17,7 +17,7 @@ BOOST_AUTO_TEST_SUITE(scheduling)
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 using spillway::bounded, spillway::synchronous;
-using support::ending_of, support::eventually, support::one_thread, support::transcript;
+using support::result_of, support::eventually, support::one_thread, support::transcript;
 
 const spillway::context_slot<std::string> job_name;
 
@@ -164,9 +164,9 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_named)
         {"give_up", [] { spillway::retry({}, nullptr); }},
     };
     for (const auto& [field, mistake] : mistakes)
-        BOOST_TEST(ending_of(mistake).starts_with("spillway: " + field), field);
+        BOOST_TEST(result_of(mistake).starts_with("spillway: " + field), field);
     cpu.close();
-    BOOST_TEST(ending_of([&] { spillway::schedule_after(cpu, 1s, nothing); }) == "closed");
+    BOOST_TEST(result_of([&] { spillway::schedule_after(cpu, 1s, nothing); }) == "closed");
 }
 
 BOOST_AUTO_TEST_CASE(a_retried_task_runs_in_its_context_once_there_is_room)
@@ -196,7 +196,7 @@ BOOST_AUTO_TEST_CASE(retries_back_off_and_end_in_the_users_handler)
     support::fill(mail, held);
     const auto start = clock::now();
     auto result = mail.submit(log.task("ran"));
-    BOOST_TEST(ending_of([&] { result.get(); }) == "dropped");
+    BOOST_TEST(result_of([&] { result.get(); }) == "dropped");
     BOOST_TEST((clock::now() - start >= 1ms + 2ms + 4ms));
     BOOST_TEST(log.await() == "gave_up");
     BOOST_TEST(mail.stats().rejected == 4U);
@@ -284,7 +284,7 @@ BOOST_AUTO_TEST_CASE(a_value_that_cannot_be_made_fails_only_that_task)
         return tries;
     });
     const auto read = [&] { return *value; };
-    BOOST_TEST(ending_of([&] { db.submit(read).get(); }) == "unreachable");
+    BOOST_TEST(result_of([&] { db.submit(read).get(); }) == "unreachable");
     BOOST_TEST(db.submit(read).get() == 2);
     BOOST_TEST(db.submit(read).get() == 2);
 }
@@ -298,7 +298,7 @@ BOOST_AUTO_TEST_CASE(use_off_the_workers_is_a_clear_error)
     const support::gate held;
     support::fill(db, held);
     for (spillway::pool* target : {&db, &other}) {
-        const std::string error = ending_of([&] { target->submit([&] { return *value; }).get(); });
+        const std::string error = result_of([&] { target->submit([&] { return *value; }).get(); });
         BOOST_TEST(error.starts_with("pool \"db\": a worker_local was used on a thread"), error);
     }
 }

@@ -209,10 +209,11 @@ auto pool::async_spawn(const call_options& call, boost::asio::any_io_executor st
 {
     static_assert(detail::coroutine<Coroutine>,
                   "async_spawn takes an asio::awaitable, or a function that returns one");
-    return detail::initiate_job<detail::reply::exception_and_value,
-                                detail::coroutine_result_t<Coroutine>>(
-        detail::initiate_spawn{{this}}, std::forward<Token>(token), call, std::move(strand),
-        std::move(coroutine));
+    if constexpr (detail::coroutine<Coroutine>) // or the message is followed by others
+        return detail::initiate_job<detail::reply::exception_and_value,
+                                    detail::coroutine_result_t<Coroutine>>(
+            detail::initiate_spawn{{this}}, std::forward<Token>(token), call, std::move(strand),
+            std::move(coroutine));
 }
 
 template <class Token>

@@ -23,6 +23,11 @@
 
 namespace spillway {
 
+namespace detail {
+template <class T>
+concept not_a_task = !std::convertible_to<T, call_options> && !task_function<T>;
+}
+
 /// A bounded, elastic thread pool that is also an `io_context`, which its workers run.
 ///
 /// Thread safety: every member but the destructor may be called from any thread at any time.
@@ -125,6 +130,17 @@ public:
     {
         return async_offer({}, std::forward<Function>(function), std::forward<Token>(token));
     }
+
+    /// These say briefly what is wrong with something that is not a task.
+    template <detail::not_a_task Function>
+    void try_post(Function&&) = delete; // a task takes nothing, or a std::stop_token
+    template <detail::not_a_task Function>
+    void submit(Function&&) = delete; // a task takes nothing, or a std::stop_token
+    template <detail::not_a_task Function, class Token>
+    void async_submit(Function&&, Token&&) = delete; // a task takes nothing, or a std::stop_token
+    template <detail::not_a_task Function, class Token>
+    void async_offer(Function&&,
+                     Token&&) = delete; // a task takes nothing, or a std::stop_token
 
     /// Runs an `asio::awaitable<T>`, or a function that returns one, on the pool or on `strand`.
     /// It is admitted once, and holds a permit until it ends. With no permit free, the policies

@@ -14,8 +14,7 @@ namespace spillway {
 class queue_options
 {
 public:
-    queue_options() =
-        delete; // give `.queue` as bounded(n, policy), synchronous(policy) or unbounded()
+    queue_options() = delete; // set .queue: bounded(n, policy), synchronous(policy), unbounded()
 
     /// The exact capacity: 0 for a synchronous queue, nothing for an unbounded one.
     std::optional<std::size_t> capacity() const noexcept { return capacity_; }

@@ -21,10 +21,45 @@ enum class reply {
     code_and_permit,
 };
 
+/// Keeps a handler until it is taken, in memory from its own allocator if it has one.
+template <class Handler>
+class handler_store
+{
+    using allocator = boost::asio::associated_allocator_t<Handler>;
+    static constexpr bool is_boxed = !std::is_same_v<allocator, std::allocator<void>>;
+
+public:
+    explicit handler_store(Handler&& handler)
+    {
+        if constexpr (is_boxed)
+            held_.emplace(boost::asio::get_associated_allocator(handler), std::move(handler));
+        else
+            held_.emplace(std::move(handler));
+    }
+
+    Handler& get() noexcept
+    {
+        if constexpr (is_boxed)
+            return held_->get();
+        else
+            return *held_;
+    }
+
+    Handler take()
+    {
+        Handler taken = std::move(get());
+        held_.reset();
+        return taken;
+    }
+
+private:
+    std::optional<std::conditional_t<is_boxed, boxed<Handler, allocator>, Handler>> held_;
+};
+
 /// A job that ends by calling a completion handler.
 ///
-/// Its memory cannot come from the handler's allocator: a cancellation slot, a worker that has lost
-/// the claim, or a policy's handler may still refer to the job after the handler has run.
+/// The job's own memory cannot come from the handler's allocator: a cancellation slot, a worker
+/// that has lost the claim, or a policy's handler may still refer to it after the handler has run.
 template <reply Reply, class T, class Handler>
 class async_job : public job
 {
@@ -58,9 +93,14 @@ public:
     }
 
 protected:
-    auto cancellation_slot() const noexcept
+    auto cancellation_slot() noexcept
     {
-        return boost::asio::get_associated_cancellation_slot(*handler_);
+        return boost::asio::get_associated_cancellation_slot(handler_.get());
+    }
+
+    bool finishes_inline() const noexcept override
+    {
+        return std::is_same_v<completer_t<Handler>, pool_completer>;
     }
 
     // Leaves nothing of the user's in the job, which the cancellation slot may keep for long.
@@ -72,8 +112,9 @@ protected:
         const occasion why = refusal_ ? occasion::refusal : on_success_;
         const core_ptr reporter(&origin());
         try {
-            const auto completer = take(completer_);
-            auto completion = [handler = take(handler_), arguments = take_arguments()]() mutable {
+            const auto completer = std::move(*completer_);
+            completer_.reset();
+            auto completion = [handler = handler_.take(), arguments = take_arguments()]() mutable {
                 std::apply(std::move(handler), std::move(arguments));
             };
             value_.reset();
@@ -87,14 +128,6 @@ protected:
     std::optional<value_or_none<T>> value_;
 
 private:
-    template <class Held>
-    static Held take(std::optional<Held>& from)
-    {
-        Held taken = std::move(*from);
-        from.reset();
-        return taken;
-    }
-
     auto take_arguments()
     {
         if constexpr (Reply == reply::code_and_permit)
@@ -123,7 +156,7 @@ private:
     }
 
     std::optional<completer_t<Handler>> completer_;
-    std::optional<Handler> handler_;
+    handler_store<Handler> handler_;
     occasion on_success_;
     bool is_detached_;
 };

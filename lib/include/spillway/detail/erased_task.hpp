@@ -78,6 +78,8 @@ public:
 
     ~boxed() { free(); }
 
+    Function& get() noexcept { return *function_; }
+
     // Asio promises a handler that its allocator has the memory back before the call.
     void operator()()
     {

@@ -83,6 +83,9 @@ public:
     run_result run() noexcept;
     static void finish(job_ptr self) noexcept;
 
+    /// Whether `finish` may run the user's handler on this thread, which is then not free.
+    virtual bool finishes_inline() const noexcept { return false; }
+
     /// The function, if it is of that type.
     virtual void* target(const std::type_info&) noexcept { return nullptr; }
 
@@ -142,13 +145,14 @@ private:
 
     static constexpr unsigned char unclaimed = 0xff;
 
-    atomic<std::uint32_t> references_{1};
-    atomic<unsigned char> verdict_{unclaimed}; // an outcome; `completed` stands for "it runs"
+    std::atomic<std::uint32_t> references_{1};
+    std::atomic<unsigned char> verdict_{unclaimed}; // an outcome; `completed` stands for "it runs"
     needs needs_;
     core_ptr origin_;
-    atomic<core*> host_{nullptr}; // a job is queued at most once; counted if it is not the origin
-    place place_;                 // these three are guarded by the host's door
-    bool is_queued_ = false;      // it has not been removed, though a worker may have taken it
+    std::atomic<core*> host_{
+        nullptr};            // a job is queued at most once; counted if it is not the origin
+    place place_;            // these three are guarded by the host's door
+    bool is_queued_ = false; // it has not been removed, though a worker may have taken it
     waiter* waiter_ = nullptr;
     waiter* permit_waiter_ = nullptr; // guarded by the origin's door
     expiry* expiry_ = nullptr;

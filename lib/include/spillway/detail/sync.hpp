@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
-// Every atomic, wait and clock reading of the scheduler goes through these names, so that the race
-// checker can put its own in their place and run the code that ships.
-#ifdef SPILLWAY_SYNC_HEADER
-#include SPILLWAY_SYNC_HEADER
-#else
+// Every wait and clock reading of the scheduler.
 
 #include <spillway/detail/config.hpp>
 
@@ -14,9 +10,6 @@
 #include <cstdint>
 
 namespace spillway::detail {
-
-template <class T>
-using atomic = std::atomic<T>;
 
 /// The steady clock.
 inline std::chrono::steady_clock::time_point now() noexcept
@@ -54,5 +47,3 @@ private:
 };
 
 } // namespace spillway::detail
-
-#endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 
-// Where exceptions go that nobody else can receive.
+#include "reporter.hpp"
 
-#include "core.hpp"
+#include "thread_state.hpp"
 
 #include <spillway/detail/text.hpp>
 
@@ -19,18 +19,18 @@ void write_error_line(const std::string& text)
 
 } // namespace
 
-std::string core::describe() const
+std::string reporter::describe() const
 {
-    return pool_label(options_.name);
+    return pool_label(settings_->name);
 }
 
-void core::report(const std::exception_ptr& error) const noexcept
+void reporter::report(const std::exception_ptr& error) const noexcept
 {
     try {
         std::string aside;
         try {
-            if (options_.on_error) {
-                options_.on_error(error);
+            if (settings_->on_error) {
+                settings_->on_error(error);
                 return;
             }
         } catch (...) {
@@ -44,19 +44,14 @@ void core::report(const std::exception_ptr& error) const noexcept
     }
 }
 
-void core::report_in(const context& values, const std::exception_ptr& error) const noexcept
+void reporter::report_in(const context& values, const std::exception_ptr& error) const noexcept
 {
     std::optional<context_scope> scope;
-    try {
-        scope.emplace(values);
-    } catch (...) {
-        report(std::current_exception());
-    }
+    guard([&] { scope.emplace(values); });
     report(error);
 }
 
-// Called from a catch block.
-void core::report_task_failure(task_frame& frame) const noexcept
+void reporter::report_task_failure(task_frame& frame) const noexcept
 {
     frame.ending = outcome::failed;
     const std::exception_ptr error = std::current_exception();
@@ -69,22 +64,18 @@ void core::report_task_failure(task_frame& frame) const noexcept
         report(error);
 }
 
-void core::report_refusal(error_code reason) const noexcept
+void reporter::report_refusal(boost::system::error_code reason) const noexcept
 {
-    call_hook(options_.on_refusal, reason);
+    call_hook(settings_->on_refusal, reason);
 }
 
 template <class Describe>
-void core::report_incident(incident::cause why, Describe message) const noexcept
+void reporter::report_incident(incident::cause why, Describe message) const noexcept
 {
-    try {
-        throw incident(why, message());
-    } catch (...) {
-        report(std::current_exception());
-    }
+    guard([&] { throw incident(why, message()); });
 }
 
-void core::report_could_not_refuse(const char* policy_name) const noexcept
+void reporter::report_could_not_refuse(const char* policy_name) const noexcept
 {
     report_incident(incident::cause::could_not_refuse, [&] {
         return std::string("the pool is full, but its policy, ") + policy_name +
@@ -94,13 +85,13 @@ void core::report_could_not_refuse(const char* policy_name) const noexcept
     });
 }
 
-void core::report_start_failure(const std::exception_ptr& error) const noexcept
+void reporter::report_start_failure(const std::exception_ptr& error) const noexcept
 {
     report_incident(incident::cause::thread_not_started,
                     [&] { return "a thread could not be started: " + message_of(error); });
 }
 
-void core::report_abandoned(std::size_t tasks) const noexcept
+void reporter::report_abandoned(std::size_t tasks) const noexcept
 {
     report_incident(incident::cause::tasks_abandoned, [&] {
         return std::to_string(tasks) + (tasks == 1 ? " queued task was" : " queued tasks were") +

@@ -1,0 +1,25 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSL-1.0
+#
+# Each common mistake must give one short compiler error that says what to write.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+expect() {
+    local mistake=$1 advice=$2 output
+    if output=$(g++ -std=c++20 -fsyntax-only -Ilib/include "-D$mistake" test/misuse/mistakes.cpp 2>&1); then
+        echo "$mistake compiles" >&2
+        return 1
+    fi
+    if [[ $output != *"$advice"* ]] || (($(grep -c 'error:' <<<"$output") > 1 || $(wc -l <<<"$output") > 30)); then
+        printf '%s: wanted one short error with "%s", but got:\n%s\n' "$mistake" "$advice" "$output" >&2
+        return 1
+    fi
+}
+
+expect NO_QUEUE 'bounded(n, policy)'
+expect TRY_POST_OF_A_NUMBER 'a task takes nothing'
+expect SUBMIT_WITH_A_PARAMETER 'a task takes nothing'
+expect ASYNC_SUBMIT_OF_A_NUMBER 'a task takes nothing'
+expect SPAWN_OF_A_PLAIN_FUNCTION 'takes an asio::awaitable'
+echo "Each mistake gives a short error."

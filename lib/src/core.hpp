@@ -97,7 +97,10 @@ public:
     error_code admit_with_permit(job_ptr& arrival, const policy* when_full);
     void release_permit() noexcept;
     std::shared_ptr<timekeeper> keeper() const noexcept { return timekeeper_; }
+
+    // spawn.cpp
     context_key spawn_key() const noexcept { return spawn_key_; }
+    bool caller_holds_permit() const noexcept; // or descends from a live coroutine that does
 
     // crew.cpp
     void prestart();
@@ -141,6 +144,15 @@ public:
     void count_blocked(int change) noexcept
     {
         blocked_.fetch_add(change, std::memory_order_relaxed);
+    }
+
+    /// Calls `function` as if it were a task, so that the pool is not idle meanwhile.
+    template <class Function>
+    void while_busy(Function function) noexcept
+    {
+        door_lock lock(door_);
+        call_out(lock, std::move(function));
+        settle(lock);
     }
 
     friend void intrusive_ptr_add_ref(core* state) noexcept;

@@ -4,6 +4,7 @@
 
 #include "core.hpp"
 #include "platform/system.hpp"
+#include "side_thread.hpp"
 
 #include <spillway/async.hpp>
 
@@ -66,8 +67,8 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked,
     const time_point deadline = deadline_after(grace);
     drain_caller from = drain_caller::outside;
     if (caller_is_tracked)
-        from = find_in_context(core::of(target).spawn_key()) ? drain_caller::inside_with_permit
-                                                             : drain_caller::inside;
+        from = core::of(target).caller_holds_permit() ? drain_caller::inside_with_permit
+                                                      : drain_caller::inside;
     boost::asio::execution_context& services = target;
     // The thread closes the pool too, but the caller must find it closed on return.
     target.close();
@@ -81,14 +82,6 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked,
             else
                 state->guard(complete);
         });
-}
-
-void join_unless_self(std::thread& thread)
-{
-    if (thread.get_id() == std::this_thread::get_id())
-        thread.detach();
-    else
-        thread.join();
 }
 
 void join_drains(pool& owner) noexcept

@@ -5,8 +5,6 @@
 #include <spillway/detail/time.hpp>
 #include <spillway/drain_report.hpp>
 
-#include <thread>
-
 namespace spillway {
 
 class pool;
@@ -25,9 +23,6 @@ drain_report drain(core& state, time_point deadline, drain_caller from);
 
 /// Waits for the threads that `async_drain` has started.
 void join_drains(pool& owner) noexcept;
-
-/// Joins `thread`, or detaches it if a handler on that very thread is destroying the pool.
-void join_unless_self(std::thread& thread);
 
 } // namespace detail
 } // namespace spillway

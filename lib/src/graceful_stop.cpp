@@ -32,17 +32,15 @@ void check_plan(const stop_plan& plan)
 // `on_stop` may post to a full pool and wait there, which must not hold up the deadline.
 std::future<void> tell_server(const std::function<void()>& on_stop, detail::time_point deadline)
 {
-    const auto tell = [&on_stop] {
+    const auto tell = std::make_shared<std::packaged_task<void()>>([on_stop] {
         if (on_stop)
             on_stop();
-    };
-    std::future<void> told;
+    });
+    std::future<void> told = tell->get_future();
     try {
-        told = std::async(std::launch::async, tell);
+        std::thread([tell] { (*tell)(); }).detach();
     } catch (const std::system_error&) { // a process that is out of threads must still stop
-        std::packaged_task<void()> here(tell);
-        told = here.get_future();
-        here();
+        (*tell)();
     }
     told.wait_until(deadline);
     return told;
@@ -57,6 +55,9 @@ void carry_out(const stop_plan& plan, stop_report& report)
         drain_report drained = next.drain(deadline - began);
         report.pools.push_back({next.name(), std::move(drained), detail::now() - began});
     }
+    // Stopping the pools releases it from a wait for room, but not from one for a queued handler.
+    if (told.wait_for(std::chrono::seconds(1)) == std::future_status::timeout)
+        throw std::runtime_error("on_stop did not return");
     told.get();
 }
 

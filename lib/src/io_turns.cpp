@@ -78,7 +78,6 @@ bool core::await_io_handler(worker& self, time_point deadline) noexcept
 
 void core::sit(door_lock& lock, worker& self) noexcept
 {
-
     sleepers_.sit();
     if (probe_is_late_)
         recruited_seats_ = std::max(recruited_seats_, sleepers_.seated());

@@ -135,7 +135,7 @@ monitor::monitor(monitor_options settings)
     const alert_tracker checks_the_thresholds("", settings.thresholds);
     thread_ = std::jthread(
         [watcher = pool_watcher(std::move(settings))](const std::stop_token& stop) mutable {
-            detail::platform::name_this_thread("spillway.watch", "");
+            detail::platform::name_this_thread("spillway.mon", "");
             watcher.run(stop);
         });
 }

@@ -22,7 +22,6 @@ std::optional<error_code> core::overflow(door_lock& lock, const request& arrival
         rule.type(), {.way = arrival.way,
                       .is_own_worker = is_own_worker(),
                       .is_any_worker = this_thread.self != nullptr,
-
                       .nested_deep = task_frame::too_deep(),
                       .must_not_wait = this_thread.is_timekeeper || phase_ == phase::held,
                       .has_spilled = arrival.has_spilled,

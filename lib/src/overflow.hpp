@@ -25,7 +25,6 @@ struct caller
     route way{};
     bool is_own_worker = false;
     bool is_any_worker = false;
-
     bool nested_deep = false;   // it may run nothing more inline
     bool must_not_wait = false; // it is the timekeeper, or the pool is held
     bool has_spilled = false;   // the task has had its one hop

@@ -26,7 +26,7 @@ permit core::try_acquire_permit()
 error_code core::admit_with_permit(job_ptr& arrival, const policy* when_full)
 {
     const bool wants_only_permit = arrival->needs_ == job::needs::permit;
-    const bool is_nested = !wants_only_permit && find_in_context(spawn_key_) != nullptr;
+    const bool is_nested = !wants_only_permit && caller_holds_permit();
 
     door_lock lock(door_);
     if (closed_)
@@ -60,6 +60,7 @@ error_code core::admit_with_permit(job_ptr& arrival, const policy* when_full)
 void core::release_permit() noexcept
 {
     job_ptr next;
+    time_point deadline = never;
     {
         released_waiters released;
         const door_lock lock(door_);
@@ -70,13 +71,18 @@ void core::release_permit() noexcept
         }
         next = {permit_waiters_.front().owner, false};
         next->permit_ = permit(this);
+        deadline = permit_waiters_.front().deadline;
         release(permit_waiters_.front(), released);
     }
 
     error_code refusal;
     try {
+        // One limit covers the wait for a permit and the wait for room.
+        const policy keep_waiting =
+            deadline == never ? spillway::wait_for_room
+                              : wait_for_room_up_to(std::max(deadline - now(), duration()));
         if (next->needs_ != job::needs::permit)
-            refusal = offer_job(*this, next, route::async, &spillway::wait_for_room, true);
+            refusal = offer_job(*this, next, route::async, &keep_waiting, true);
     } catch (...) {
         report(std::current_exception());
         refusal = errc::dropped;

@@ -95,9 +95,9 @@ options resolve(options settings, std::size_t fewest_threads)
 
 } // namespace detail
 
-void validate(const options& settings)
+options validate(options settings)
 {
-    detail::resolve(settings, 1);
+    return detail::resolve(std::move(settings), 1);
 }
 
 } // namespace spillway

@@ -18,7 +18,7 @@ running_job::~running_job()
 {
     if (job_) {
         job_->refusal_ = boost::asio::error::operation_aborted;
-        job::finish(std::move(job_));
+        end();
     }
 }
 
@@ -27,7 +27,26 @@ void running_job::finish(std::exception_ptr error) noexcept
     if (error && this_thread.top)
         this_thread.top->ending = outcome::failed;
     job_->exception_ = std::move(error);
-    job::finish(std::move(job_));
+    end();
+}
+
+void running_job::end() noexcept
+{
+    if (holds_permit_)
+        holds_permit_->store(false, std::memory_order_relaxed);
+    // An I/O handler does not count as a task, so a drain could end between the permit's release
+    // and the completion.
+    core& origin = *job_->origin_;
+    if (origin.is_own_worker() && this_thread.self->in_reactor.load(std::memory_order_relaxed))
+        origin.while_busy([this] { job::finish(std::move(job_)); });
+    else
+        job::finish(std::move(job_));
+}
+
+bool core::caller_holds_permit() const noexcept
+{
+    const auto* const held = static_cast<const std::atomic<bool>*>(find_in_context(spawn_key_));
+    return held && held->load(std::memory_order_relaxed);
 }
 
 struct coroutine_launcher::cancel_channel
@@ -90,10 +109,9 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
     if (channel_ && !strand_)
         executor = asio::make_strand(executor);
 
-    static constexpr char holds_permit = 0;
-    const asio::any_io_executor bound = rebind(
-        owner.context_.with(owner.origin_->spawn_key(), {std::shared_ptr<void>(), &holds_permit}),
-        executor);
+    started.holds_permit_ = std::make_shared<std::atomic<bool>>(true);
+    const asio::any_io_executor bound =
+        rebind(owner.context_.with(owner.origin_->spawn_key(), started.holds_permit_), executor);
     if (!channel_) {
         spawn(std::move(started), bound, {});
         return;

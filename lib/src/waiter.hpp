@@ -32,7 +32,7 @@ struct waiter
     boost::system::error_code refusal;
 
     core_ptr at;
-    time_point deadline{};
+    time_point deadline = never;
     std::optional<alarm> time_limit;
 };
 

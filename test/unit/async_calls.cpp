@@ -218,9 +218,10 @@ BOOST_AUTO_TEST_CASE(the_exceptions_of_a_detached_task_and_of_a_handler_are_repo
     support::error_log errors;
     spillway::pool cpu({.queue = spillway::unbounded(), .on_error = errors.handler()});
     cpu.async_submit(fail, asio::detached);
+    cpu.async_submit(fail, asio::bind_executor(cpu, asio::detached));
     cpu.async_submit(nothing, [](const std::exception_ptr&) { fail(); });
     cpu.join();
-    BOOST_TEST(errors.count("broken") == 2U);
+    BOOST_TEST(errors.count("broken") == 3U);
 }
 
 BOOST_AUTO_TEST_CASE(calls_compose_with_and_or_and_parallel_group)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSL-1.0
 
+#include "support/endings.hpp"
 #include "support/pools.hpp"
 
 #include <spillway/future.hpp>
@@ -152,6 +153,14 @@ BOOST_FIXTURE_TEST_CASE(a_plan_that_makes_no_sense_is_refused, two_pools)
     refuses("grace (-1s)", {.grace = -1s});
     refuses("\"front\") is listed twice", {.pools = {front, back, front}});
     refuses("signals (9) cannot be caught", {.signals = {SIGKILL}});
+}
+
+BOOST_FIXTURE_TEST_CASE(an_on_stop_that_never_returns_is_reported, two_pools)
+{
+    spillway::graceful_stop stop({.on_stop = held.task(), .pools = {front}, .grace = 1ms});
+    stop.request();
+    BOOST_TEST(support::name_of(stop.wait().error) == "on_stop did not return");
+    BOOST_TEST(front.stats().stopped);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

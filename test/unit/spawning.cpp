@@ -177,6 +177,39 @@ BOOST_AUTO_TEST_CASE(a_spilled_coroutine_stays_where_it_was_spilled)
     BOOST_TEST(log.await(2) == "spare ok");
 }
 
+BOOST_AUTO_TEST_CASE(a_spawn_is_nested_only_while_its_ancestor_lives)
+{
+    transcript log;
+    spillway::pool cpu(with_permits(1, spillway::wait_for_room));
+    spillway::context left_behind;
+    const auto ancestor = [&]() -> asio::awaitable<void> {
+        left_behind = spillway::context::current();
+        co_return;
+    };
+    cpu.async_spawn(ancestor, log.handler());
+    BOOST_REQUIRE(log.await(1) == "ok");
+
+    spillway::permit only = cpu.try_acquire_permit();
+    BOOST_REQUIRE(only);
+    const spillway::context_scope descendant(left_behind);
+    cpu.async_spawn(say(log, "ran"), log.handler());
+    BOOST_TEST(cpu.stats().waiting_for_permit == 1U);
+    only.release();
+    BOOST_TEST(log.await(3) == "ok ran ok");
+}
+
+BOOST_AUTO_TEST_CASE(one_limit_covers_the_waits_for_a_permit_and_for_room)
+{
+    transcript log;
+    spillway::pool cpu(with_permits(1, spillway::wait_for_room_up_to(20ms)));
+    const support::gate held;
+    support::fill(cpu, held);
+    spillway::permit only = cpu.try_acquire_permit();
+    cpu.async_spawn(say(log, "ran"), log.handler());
+    only.release();
+    BOOST_TEST(log.await(1) == "full");
+}
+
 BOOST_AUTO_TEST_CASE(an_exception_goes_to_the_awaiter_or_if_detached_to_the_error_handler)
 {
     support::error_log errors;

@@ -102,6 +102,16 @@ BOOST_AUTO_TEST_CASE(context_follows_futures_coroutines_and_bound_handlers)
     });
 }
 
+BOOST_AUTO_TEST_CASE(the_error_handler_sees_the_value_that_a_handler_failed_under)
+{
+    std::string seen;
+    spillway::pool cpu(
+        {.queue = spillway::unbounded(), .on_error = [&](const auto&) { seen = current_id(); }});
+    asio::post(cpu, [] { request_id.with("r-2", [] { throw std::runtime_error("broken"); }); });
+    cpu.join();
+    BOOST_TEST(seen == "r-2");
+}
+
 BOOST_AUTO_TEST_CASE(a_held_pool_runs_its_io_context_until_the_work_is_done)
 {
     spillway::pool io(4, spillway::held);

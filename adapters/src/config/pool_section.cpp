@@ -6,7 +6,6 @@
 
 #include "values.hpp"
 
-#include <spillway/cpu_count.hpp>
 #include <spillway/detail/text.hpp>
 
 #include <boost/algorithm/string/trim.hpp>
@@ -152,16 +151,6 @@ void check_keys(const ini_section& section)
     section.refuse(problem.substr(0, problem.find(' ')), problem);
 }
 
-// `reconfigure` would leave a count that the file no longer gives as it is.
-void fill_in_thread_counts(options& settings)
-{
-    const std::size_t cpus = available_cpus();
-    const std::size_t core =
-        settings.core_threads.value_or(std::min(cpus, settings.max_threads.value_or(cpus)));
-    settings.core_threads = core;
-    settings.max_threads = settings.max_threads.value_or(std::max<std::size_t>(core, 1));
-}
-
 } // namespace
 
 pool_plan plan_pool(const ini_section& section, const spill_targets& targets,
@@ -186,11 +175,12 @@ pool_plan plan_pool(const ini_section& section, const spill_targets& targets,
     if (adjust)
         plan.settings = adjust(std::move(plan.settings));
     try {
-        validate(plan.settings);
+        // With the counts filled in, as `reconfigure` would keep one that the file no longer gives.
+        plan.settings = validate(plan.settings);
     } catch (const std::invalid_argument& error) {
         refuse_as_the_core_did(section, error.what());
     }
-    fill_in_thread_counts(plan.settings);
+
     return plan;
 }
 

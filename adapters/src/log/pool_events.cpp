@@ -153,24 +153,11 @@ private:
     std::jthread thread_;
 };
 
-// The user's hook may do real work, such as opening a connection, so a failing sink must not skip
-// it.
 template <class... Args>
 void log_before(std::function<void(Args...)>& hook, const std::shared_ptr<pool_log>& log,
                 auto event)
 {
-    hook = [log, event, own = std::move(hook)](Args... args) {
-        std::exception_ptr sink_error;
-        try {
-            std::invoke(event, *log, args...);
-        } catch (...) {
-            sink_error = std::current_exception();
-        }
-        if (own)
-            own(args...);
-        if (sink_error)
-            std::rethrow_exception(sink_error);
-    };
+    detail::write_before(hook, [log, event](Args... args) { std::invoke(event, *log, args...); });
 }
 
 } // namespace

@@ -33,4 +33,23 @@ private:
         event_{"Event"}, count_{"Count"}, message_{"Message"};
 };
 
+/// Makes `hook` call `write` first. A sink that throws does not keep the user's own hook from
+/// running.
+template <class... Args, class Write>
+void write_before(std::function<void(Args...)>& hook, Write write)
+{
+    hook = [write, own = std::move(hook)](Args... args) {
+        std::exception_ptr sink_error;
+        try {
+            write(args...);
+        } catch (...) {
+            sink_error = std::current_exception();
+        }
+        if (own)
+            own(args...);
+        if (sink_error)
+            std::rethrow_exception(sink_error);
+    };
+}
+
 } // namespace spillway::detail

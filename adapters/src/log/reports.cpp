@@ -26,17 +26,13 @@ severity severity_of(const alert& change) noexcept
 monitor_options logged(monitor_options settings, const log_options& how)
 {
     const detail::record_writer writer(how);
-    settings.on_status = [writer, own = std::move(settings.on_status)](const std::string& pool_name,
-                                                                       const std::string& line) {
-        writer.write(severity::info, pool_name, "status", line);
-        if (own)
-            own(pool_name, line);
-    };
-    settings.on_alert = [writer, own = std::move(settings.on_alert)](const alert& change) {
+    detail::write_before(settings.on_status,
+                         [writer](const std::string& pool_name, const std::string& line) {
+                             writer.write(severity::info, pool_name, "status", line);
+                         });
+    detail::write_before(settings.on_alert, [writer](const alert& change) {
         writer.write(severity_of(change), change.pool, name_of(change.kind), change.message);
-        if (own)
-            own(change);
-    };
+    });
     return settings;
 }
 

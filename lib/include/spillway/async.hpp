@@ -20,8 +20,15 @@ namespace spillway {
 
 namespace detail {
 
+/// Whether `Token` is `detached`, perhaps inside binders, and so would swallow an exception.
 template <class Token>
-inline constexpr bool is_detached = std::is_same_v<std::decay_t<Token>, boost::asio::detached_t>;
+constexpr bool is_detached()
+{
+    if constexpr (requires(const Token& binder) { binder.get(); })
+        return is_detached<std::remove_cvref_t<decltype(std::declval<const Token&>().get())>>();
+    else
+        return std::is_same_v<Token, boost::asio::detached_t>;
+}
 
 struct initiation
 {
@@ -71,7 +78,7 @@ auto initiate_job(Initiation initiation, Token&& token, Args... args)
         std::conditional_t<Reply == reply::exception_and_result, boost::system::result<T>, T>;
     const auto initiate = [&] {
         return boost::asio::async_initiate<Token, typename signature_of<error, value>::type>(
-            std::move(initiation), token, std::move(args)..., bool{is_detached<Token>});
+            std::move(initiation), token, std::move(args)..., is_detached<std::decay_t<Token>>());
     };
     if constexpr (!yield_token<Token>) {
         return initiate();

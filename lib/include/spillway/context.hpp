@@ -102,17 +102,24 @@ namespace detail {
 /// Keeps `values` for the error handler, which runs after the scope has gone.
 SPILLWAY_DECL void remember_failure_in(const context& values) noexcept;
 
-/// Calls `function` in `values`.
 template <class Function, class... Args>
-decltype(auto) call_in(context values, Function&& function, Args&&... args)
+decltype(auto) call_within(const context_scope& scope, Function&& function, Args&&... args)
 {
-    const context_scope scope(std::move(values));
     try {
         return std::forward<Function>(function)(std::forward<Args>(args)...);
     } catch (...) {
         remember_failure_in(scope.values());
         throw;
     }
+}
+
+/// Calls `function` in `values`.
+template <class Function, class... Args>
+decltype(auto) call_in(context values, Function&& function, Args&&... args)
+{
+    const context_scope scope(std::move(values));
+    return detail::call_within(scope, std::forward<Function>(function),
+                               std::forward<Args>(args)...);
 }
 
 } // namespace detail

@@ -68,7 +68,7 @@ public:
     decltype(auto) with(T value, Function&& function) const
     {
         const context_scope scope(key_, std::make_shared<T>(std::move(value)));
-        return std::forward<Function>(function)();
+        return detail::call_within(scope, std::forward<Function>(function));
     }
 
     /// Returns an awaitable that runs `body` with the slot set to `value`, across every `co_await`

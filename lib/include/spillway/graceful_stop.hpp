@@ -50,7 +50,7 @@ struct SPILLWAY_DECL stopped_pool
 struct SPILLWAY_DECL stop_report
 {
     int signal = 0;                  ///< 0 after `request()`.
-    std::exception_ptr error;        ///< What `on_stop` threw. The pools were drained all the same.
+    std::exception_ptr error;        ///< What `on_stop` threw, or that it did not return.
     std::vector<stopped_pool> pools; ///< In the plan's order.
 
     /// Whether there was no error and every pool finished its work in time.

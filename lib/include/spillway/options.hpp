@@ -111,8 +111,9 @@ struct reconfiguration
     std::optional<queue_options> queue = {};
 };
 
-/// @throws std::invalid_argument naming the field and the value, if a pool would refuse these.
-SPILLWAY_DECL void validate(const options& settings);
+/// Returns `settings` as a pool would take them, with the thread counts filled in.
+/// @throws std::invalid_argument naming the field and the value, if a pool would refuse them.
+SPILLWAY_DECL options validate(options settings);
 
 /// The tag for a pool that runs nothing until `run()`, as an `io_context` does.
 inline constexpr struct held_t

@@ -29,7 +29,7 @@ public:
     explicit scheduled_task(std::weak_ptr<detail::schedule> state) : state_(std::move(state)) {}
 
     /// No run starts after this returns; one that has started finishes. Safe from any thread, and
-    /// from the task itself.
+    /// from the task itself, but not while the pool is being destroyed.
     void cancel() const;
 
 private:

@@ -110,6 +110,7 @@ protected:
             report(exception_);
         context_ = {};
         const occasion why = refusal_ ? occasion::refusal : on_success_;
+        const bool is_detached = is_detached_;
         const core_ptr reporter(&origin());
         try {
             const auto completer = std::move(*completer_);
@@ -119,7 +120,8 @@ protected:
             };
             value_.reset();
             self.reset();
-            completer.complete(std::move(completion), why);
+            if (!is_detached)
+                completer.complete(std::move(completion), why);
         } catch (...) {
             report_to(*reporter, std::current_exception());
         }

@@ -149,8 +149,8 @@ private:
     std::atomic<unsigned char> verdict_{unclaimed}; // an outcome; `completed` stands for "it runs"
     needs needs_;
     core_ptr origin_;
-    std::atomic<core*> host_{
-        nullptr};            // a job is queued at most once; counted if it is not the origin
+    // A job is queued at most once. This is a counted reference unless it is the origin.
+    std::atomic<core*> host_{nullptr};
     place place_;            // these three are guarded by the host's door
     bool is_queued_ = false; // it has not been removed, though a worker may have taken it
     waiter* waiter_ = nullptr;

@@ -29,7 +29,12 @@ public:
     void finish(std::exception_ptr error) noexcept;
 
 private:
+    friend coroutine_launcher;
+
+    void end() noexcept;
+
     job_ptr job_;
+    std::shared_ptr<std::atomic<bool>> holds_permit_; // in the context of all that descends from it
 };
 
 /// Chooses a coroutine's executor, and carries cancellation to it from any thread.

@@ -11,65 +11,90 @@ namespace {
 
 thread_local constinit unsigned initiations_on_stack = 0;
 
-void run_completion(core& state, task& function) noexcept
+void run_here(core& state, const task_source& source) noexcept
 {
-    const auto call = [&function] { call_in(context(), function); };
-    state.guard(call);
+    state.guard([&] {
+        const context_scope cleared{context()};
+        with_stack_room(*source.type, [&](void* storage) {
+            source.build(storage);
+            source.type->run(storage);
+        });
+    });
 }
 
-void complete_aside(pool& owner, task function)
+/// A handler on its way to a thread. If it does not get there, for lack of memory or because the
+/// pool has gone, it runs where it is dropped.
+class sure_completion
+{
+public:
+    sure_completion(core& state, task function) noexcept
+        : state_(&state), function_(std::move(function))
+    {
+    }
+    sure_completion(sure_completion&&) noexcept = default;
+    ~sure_completion() { run(); }
+
+    void run() noexcept
+    {
+        if (function_)
+            state_->guard([this] { call_in(context(), function_); });
+    }
+
+    core& state() const noexcept { return *state_; }
+
+private:
+    core_ptr state_;
+    task function_;
+};
+
+void complete_aside(pool& owner, sure_completion completion)
 {
     post(side_executor(owner),
-         [state = core_ptr(&core::of(owner)), work = pool_completer(owner),
-          function = std::move(function)]() mutable { run_completion(*state, function); });
+         [work = pool_completer(owner), completion = std::move(completion)]() mutable {
+             completion.run();
+         });
 }
 
-void complete_after_stop(core& state, task function)
+void complete_after_stop(sure_completion completion)
 {
-    pool* const owner = state.owner();
+    pool* const owner = completion.state().owner();
     if (owner && initiations_on_stack > 0)
-        complete_aside(*owner, std::move(function));
+        complete_aside(*owner, std::move(completion));
     else
-        run_completion(state, function);
+        completion.run();
 }
 
-/// A completion in the pool's queue. If the pool is cancelled or destroyed first, it runs then.
+/// A completion in the pool's queue. If the pool is cancelled first, it runs then.
 class queued_completion
 {
 public:
-    queued_completion(core& state, task function)
-        : state_(&state),
-          function_(std::move(function)),
-          on_cancel_(state.cancel_token(), rescue{this})
+    explicit queued_completion(sure_completion completion)
+        : completion_(std::move(completion)),
+          on_cancel_(completion_.state().cancel_token(), rescue{this})
     {
     }
-
-    queued_completion(const queued_completion&) = delete;
-    queued_completion& operator=(const queued_completion&) = delete;
-    ~queued_completion() { rescue{this}(); } // a restart has replaced the token
 
     void run()
     {
         if (!claimed_.test_and_set())
-            function_();
+            completion_.run();
     }
 
 private:
     struct rescue
     {
-        void operator()() const
+        void operator()() const noexcept
         {
-            // Locals, as the handler may cause this object's destruction.
-            const core_ptr state = self->state_;
+            // A local, as the handler may cause this object's destruction.
+            const core_ptr state(&self->completion_.state());
             if (!self->claimed_.test_and_set())
-                complete_after_stop(*state, std::move(self->function_));
+                state->guard([this] { complete_after_stop(std::move(self->completion_)); });
         }
 
         queued_completion* self;
     };
 
-    core_ptr state_;
-    task function_;
+    sure_completion completion_;
     std::atomic_flag claimed_;
     std::stop_callback<rescue> on_cancel_;
 };
@@ -100,24 +125,31 @@ pool_completer::~pool_completer()
 void pool_completer::complete_source(const task_source& source, occasion why) const
 {
     namespace execution = boost::asio::execution;
-    task function = task_access::build(source);
     if (why == occasion::task_returned && state_->is_own_worker() && initiations_on_stack == 0) {
-        run_completion(*state_, function);
+        run_here(*state_, source);
         return;
     }
+    task function;
+    try {
+        function = task_access::build(source);
+    } catch (const std::bad_alloc&) {
+        run_here(*state_, source);
+        return;
+    }
+    sure_completion completion(*state_, std::move(function));
     const auto send = [&](pool& owner) {
         if (why == occasion::refusal) {
-            complete_aside(owner, std::move(function));
+            complete_aside(owner, std::move(completion));
             return;
         }
         boost::asio::prefer(owner.get_executor(), execution::blocking.never,
                             execution::outstanding_work.tracked)
-            .execute([queued = std::make_unique<queued_completion>(*state_, std::move(function))] {
+            .execute([queued = std::make_unique<queued_completion>(std::move(completion))] {
                 queued->run();
             });
     };
     if (!state_->visit_unless_stopped(send))
-        complete_after_stop(*state_, std::move(function));
+        complete_after_stop(std::move(completion));
 }
 
 } // namespace spillway::detail

@@ -17,13 +17,13 @@ static std::size_t half_the_cpus()
 }
 
 core::core(pool& owner, boost::asio::io_context& io, options resolved, bool is_held)
-    : reporter(options_),
-      stamps_every_task_(resolved.max_queue_time != duration::max()),
+    : reporter(std::move(resolved)),
+      stamps_every_task_(options_.max_queue_time != duration::max()),
       does_io_(is_held),
-      has_task_hooks_(resolved.before_task || resolved.after_task),
+      has_task_hooks_(options_.before_task || options_.after_task),
       owner_(&owner),
       reactor_(io, *this),
-      options_(std::move(resolved)),
+
       starts_held_(is_held),
       most_spinners_(half_the_cpus()),
       creator_niceness_(platform::niceness_of_this_thread()),

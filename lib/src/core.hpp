@@ -432,7 +432,7 @@ private:
     duration watch_interval_{};
 
     mutable std::mutex reconfiguring_; // taken before the door; either suffices to read the limits
-    options options_;
+
     const bool starts_held_;
     const std::size_t most_spinners_;
     const int creator_niceness_;

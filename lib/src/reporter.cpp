@@ -21,7 +21,7 @@ void write_error_line(const std::string& text)
 
 std::string reporter::describe() const
 {
-    return pool_label(settings_->name);
+    return pool_label(options_.name);
 }
 
 void reporter::report(const std::exception_ptr& error) const noexcept
@@ -29,8 +29,8 @@ void reporter::report(const std::exception_ptr& error) const noexcept
     try {
         std::string aside;
         try {
-            if (settings_->on_error) {
-                settings_->on_error(error);
+            if (options_.on_error) {
+                options_.on_error(error);
                 return;
             }
         } catch (...) {
@@ -66,7 +66,7 @@ void reporter::report_task_failure(task_frame& frame) const noexcept
 
 void reporter::report_refusal(boost::system::error_code reason) const noexcept
 {
-    call_hook(settings_->on_refusal, reason);
+    call_hook(options_.on_refusal, reason);
 }
 
 template <class Describe>

@@ -13,12 +13,12 @@ namespace spillway::detail {
 
 class task_frame;
 
-/// Calls a pool's hooks, and tells its error handler of what nobody else can receive. Its members
-/// run the user's code, so no lock may be held.
+/// Holds a pool's options, calls its hooks, and tells its error handler of what nobody else can
+/// receive. Its members run the user's code, so no lock may be held.
 class reporter
 {
 public:
-    explicit reporter(const options& settings) noexcept : settings_(&settings) {}
+    explicit reporter(options settings) noexcept : options_(std::move(settings)) {}
 
     /// `pool "name"`, for messages.
     std::string describe() const;
@@ -52,11 +52,12 @@ public:
             guard([&] { hook(args...); });
     }
 
+protected:
+    options options_;
+
 private:
     template <class Describe>
     void report_incident(incident::cause why, Describe message) const noexcept;
-
-    const options* settings_;
 };
 
 } // namespace spillway::detail

@@ -13,5 +13,6 @@
 #include <spillway/registry.hpp>
 #include <spillway/retry.hpp>
 #include <spillway/schedule.hpp>
+#include <spillway/sizing.hpp>
 #include <spillway/version.hpp>
 #include <spillway/worker_local.hpp>

@@ -53,7 +53,7 @@ public:
     }
 
 private:
-    void complete_source(const task_source& function, occasion why) const;
+    void complete_source(const task_source& source, occasion why) const;
 
     core_ptr state_;
 };

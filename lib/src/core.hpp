@@ -79,6 +79,8 @@ public:
     /// Only the fields that `reconfigure` cannot change may be read through this.
     const options& fixed() const noexcept { return options_; }
 
+    const std::shared_ptr<timekeeper>& keeper() const noexcept { return timekeeper_; }
+
     bool is_own_worker() const noexcept
     {
         return this_thread.self && this_thread.self->owner == this;
@@ -96,9 +98,7 @@ public:
     permit try_acquire_permit();
     error_code admit_with_permit(job_ptr& arrival, const policy* when_full);
     void release_permit() noexcept;
-    std::shared_ptr<timekeeper> keeper() const noexcept { return timekeeper_; }
 
-    // spawn.cpp
     context_key spawn_key() const noexcept { return spawn_key_; }
     bool caller_holds_permit() const noexcept; // or descends from a live coroutine that does
 
@@ -134,7 +134,7 @@ public:
     bool visit_unless_stopped(const std::function<void(pool&)>& visit);
     void finish_for_destructor() noexcept;
     void destroy_queued_tasks() noexcept;
-    void detach_from_pool(std::size_t abandoned) noexcept;
+    void detach_from_pool() noexcept;
 
     // status.cpp
     pool_stats stats() const;

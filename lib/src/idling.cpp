@@ -46,8 +46,10 @@ core::wake_order core::successor() noexcept
 
 void core::end_search(worker& self) noexcept
 {
-    if (std::exchange(self.has_slept, false))
+    if (std::exchange(self.has_slept, false)) {
         self.pace.resumed(queue_.head_ticket() - 1);
+        self.habit.waited(now() - self.idle_since);
+    }
     door_lock lock(door_);
     sleepers_.stop_searching(self);
     const wake_order order = prepare(successor());

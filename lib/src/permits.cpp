@@ -12,6 +12,12 @@ void permit::release() noexcept
 
 namespace detail {
 
+bool core::caller_holds_permit() const noexcept
+{
+    const auto* const held = static_cast<const std::atomic<bool>*>(find_in_context(spawn_key_));
+    return held && held->load(std::memory_order_relaxed);
+}
+
 permit core::try_acquire_permit()
 {
     const door_lock lock(door_);

@@ -39,12 +39,13 @@ pool::~pool()
     detail::join_drains(*this);
     detail::unregister_pool(*this);
     // Only what is queued now was ever runnable. The rest is coroutines being unwound.
-    const std::size_t abandoned = core_->stats().queued;
+    if (const std::size_t abandoned = core_->stats().queued; abandoned > 0)
+        core_->report_abandoned(abandoned);
     shutdown();
     core_->destroy_queued_tasks();
     destroy();
     core_->destroy_queued_tasks();
-    core_->detach_from_pool(abandoned);
+    core_->detach_from_pool();
 }
 
 bool pool::try_post_source(const detail::task_source& source)

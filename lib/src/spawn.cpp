@@ -43,12 +43,6 @@ void running_job::end() noexcept
         job::finish(std::move(job_));
 }
 
-bool core::caller_holds_permit() const noexcept
-{
-    const auto* const held = static_cast<const std::atomic<bool>*>(find_in_context(spawn_key_));
-    return held && held->load(std::memory_order_relaxed);
-}
-
 struct coroutine_launcher::cancel_channel
 {
     // Held only while the coroutine lives, as both keep a tracked executor.

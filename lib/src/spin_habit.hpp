@@ -8,19 +8,24 @@
 
 namespace spillway::detail {
 
-/// Spins before a sleep for as long as that pays. Each failure doubles the number of sleeps before
-/// the next try, so that sparse work costs next to no spinning.
+/// Spins before a sleep for as long as that pays: not after a long wait, and ever more rarely while
+/// it fails. So sparse work costs no spinning.
 class spin_habit
 {
 public:
     /// Asked once before each sleep.
     bool wants_to_spin() noexcept
     {
+        if (last_wait_was_long_)
+            return false;
         if (skips_left_ == 0)
             return true;
         --skips_left_;
         return false;
     }
+
+    /// After each sleep, with the time since there was last something to do.
+    void waited(std::chrono::nanoseconds time) noexcept { last_wait_was_long_ = time > 8 * limit; }
 
     template <class Predicate>
     bool spin(Predicate ready, std::chrono::nanoseconds delay = {}) noexcept
@@ -37,6 +42,7 @@ private:
     static constexpr std::chrono::microseconds limit{40};
     static constexpr unsigned longest_penalty = 255;
 
+    bool last_wait_was_long_ = false;
     unsigned skips_left_ = 0;
     unsigned penalty_ = 0;
 };

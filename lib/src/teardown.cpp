@@ -62,10 +62,8 @@ void core::destroy_queued_tasks() noexcept
     queue_.release(reader);
 }
 
-void core::detach_from_pool(std::size_t abandoned) noexcept
+void core::detach_from_pool() noexcept
 {
-    if (abandoned > 0)
-        report_abandoned(abandoned);
     owner_.store(nullptr, std::memory_order_release);
     watchdog_.reset();
     timekeeper_.reset();

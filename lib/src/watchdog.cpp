@@ -54,7 +54,7 @@ void core::watch() noexcept
         return;
 
     const time_point time = now();
-    watch_interval_ = std::min<duration>(2 * watch_interval_, quiet_interval);
+    watch_interval_ = std::min<duration>(4 * watch_interval_, quiet_interval);
     io_noted_.store(false, std::memory_order_relaxed);
     if (does_io_.load(std::memory_order_relaxed))
         find_stuck_handlers(time);

@@ -278,26 +278,27 @@ BOOST_AUTO_TEST_CASE(a_pool_is_destroyed_with_tasks_whose_destructors_post)
 void visit_every_hook(const std::function<void(pool&, const char* hook)>& action,
                       const std::function<void(pool&, std::exception_ptr)>& on_error)
 {
-    std::optional<pool> worker;
+    pool* self = nullptr; // the hooks outlast the start of its destructor
     const auto hook = [&](const char* name) {
-        return [&, name](auto&&...) { action(*worker, name); };
+        return [&, name](auto&&...) { action(*self, name); };
     };
-    worker.emplace(options{.core_threads = 1,
-                           .queue = synchronous(hand_to(hook("policy"))),
-                           .on_thread_start = hook("on_thread_start"),
-                           .on_thread_stop = hook("on_thread_stop"),
-                           .before_task = hook("before_task"),
-                           .after_task = hook("after_task"),
-                           .on_refusal = hook("on_refusal"),
-                           .on_termination = hook("on_termination"),
-                           .on_error = [&](auto error) { on_error(*worker, error); }});
+    pool worker({.core_threads = 1,
+                 .queue = synchronous(hand_to(hook("policy"))),
+                 .on_thread_start = hook("on_thread_start"),
+                 .on_thread_stop = hook("on_thread_stop"),
+                 .before_task = hook("before_task"),
+                 .after_task = hook("after_task"),
+                 .on_refusal = hook("on_refusal"),
+                 .on_termination = hook("on_termination"),
+                 .on_error = [&](auto error) { on_error(*self, error); }});
+    self = &worker;
     const gate blocked;
-    fill(*worker, blocked);
-    BOOST_TEST(ending_of(worker->submit(nothing)) == "dropped");
+    fill(worker, blocked);
+    BOOST_TEST(ending_of(worker.submit(nothing)) == "dropped");
     blocked.open();
-    BOOST_TEST(worker->join_for(patience));
-    BOOST_TEST(worker->stats().completed >= 1U);
-    check_accounts(*worker);
+    BOOST_TEST(worker.join_for(patience));
+    BOOST_TEST(worker.stats().completed >= 1U);
+    check_accounts(worker);
 }
 
 void throw_its_name(pool&, const char* hook)

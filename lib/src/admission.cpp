@@ -28,7 +28,7 @@ bool is_own_call(route way) noexcept
 }
 
 // Posts the handler and waits until it has run, or has been destroyed with the pool.
-void execute_and_wait(pool& target, std::size_t flags, const task_source& handler)
+BOOST_NOINLINE void execute_and_wait(pool& target, std::size_t flags, const task_source& handler)
 {
     event finished;
     const auto signal = [](event* flag) { flag->set(); };
@@ -48,7 +48,8 @@ void execute_and_wait(pool& target, std::size_t flags, const task_source& handle
 
 } // namespace
 
-void execute(pool& target, std::size_t flags, const task_source& handler)
+// Flattened, as the calls would be a tenth of the cost of a post.
+[[gnu::flatten]] void execute(pool& target, std::size_t flags, const task_source& handler)
 {
     core& state = core::of(target);
     if ((flags & blocks_always) && !state.is_own_worker()) [[unlikely]]
@@ -108,7 +109,7 @@ bool core::is_follow_up(route way) const noexcept
 }
 
 // Unlocks.
-error_code core::admit_slowly(door_lock& lock, const request& arrival)
+BOOST_NOINLINE error_code core::admit_slowly(door_lock& lock, const request& arrival)
 {
     for (bool may_grow = true;;) {
         keep_reactor_running();

@@ -14,6 +14,8 @@ constexpr std::chrono::milliseconds soon(1);
 constexpr std::chrono::milliseconds busy_interval(5);
 constexpr std::chrono::milliseconds threadless_interval(25);
 constexpr std::chrono::milliseconds quiet_interval(100);
+constexpr std::chrono::milliseconds
+    fixed_interval(500); // every worker is seated, and none can be added
 
 // For how long after I/O the pool counts as busy, and after a stall keeps its extra seats.
 constexpr std::chrono::seconds memory(1);
@@ -38,6 +40,9 @@ void core::schedule_watch(time_point time) noexcept
     if (phase_ != phase::running)
         return;
     duration longest = threads_ == 0 ? threadless_interval : quiet_interval;
+    if (threads_ > 0 && own_threads() == limits_.core_threads &&
+        own_threads() == limits_.max_threads && !limits_.core_threads_retire && !has_done_io())
+        longest = fixed_interval;
     if (time - last_io_ < memory ||
         (stalled_.load(std::memory_order_relaxed) && own_threads() < limits_.max_threads))
         longest = busy_interval;
@@ -54,7 +59,7 @@ void core::watch() noexcept
         return;
 
     const time_point time = now();
-    watch_interval_ = std::min<duration>(4 * watch_interval_, quiet_interval);
+    watch_interval_ = std::min<duration>(4 * watch_interval_, fixed_interval);
     io_noted_.store(false, std::memory_order_relaxed);
     if (does_io_.load(std::memory_order_relaxed))
         find_stuck_handlers(time);

@@ -28,7 +28,7 @@ bool is_own_call(route way) noexcept
 }
 
 // Posts the handler and waits until it has run, or has been destroyed with the pool.
-BOOST_NOINLINE void execute_and_wait(pool& target, std::size_t flags, const task_source& handler)
+void execute_and_wait(pool& target, std::size_t flags, const task_source& handler)
 {
     event finished;
     const auto signal = [](event* flag) { flag->set(); };
@@ -48,8 +48,7 @@ BOOST_NOINLINE void execute_and_wait(pool& target, std::size_t flags, const task
 
 } // namespace
 
-// Flattened, as the calls would be a tenth of the cost of a post.
-[[gnu::flatten]] void execute(pool& target, std::size_t flags, const task_source& handler)
+void execute(pool& target, std::size_t flags, const task_source& handler)
 {
     core& state = core::of(target);
     if ((flags & blocks_always) && !state.is_own_worker()) [[unlikely]]
@@ -109,7 +108,7 @@ bool core::is_follow_up(route way) const noexcept
 }
 
 // Unlocks.
-BOOST_NOINLINE error_code core::admit_slowly(door_lock& lock, const request& arrival)
+error_code core::admit_slowly(door_lock& lock, const request& arrival)
 {
     for (bool may_grow = true;;) {
         keep_reactor_running();

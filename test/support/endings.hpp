@@ -12,7 +12,9 @@
 
 #include <array>
 #include <future>
+#include <mutex>
 #include <string>
+#include <vector>
 
 namespace support {
 
@@ -48,7 +50,15 @@ std::string result_of(Call call)
 
 inline std::string name_of(const std::exception_ptr& error)
 {
-    return error ? result_of([&] { std::rethrow_exception(error); }) : "ok";
+    if (!error)
+        return "ok";
+    // ThreadSanitizer cannot see libstdc++'s reference count, so it would take the last release, by
+    // the thread that threw, for a race with this reading.
+    static std::mutex mutex;
+    static std::vector<std::exception_ptr> kept;
+    const std::lock_guard lock(mutex);
+    kept.push_back(error);
+    return result_of([&] { std::rethrow_exception(error); });
 }
 
 template <class Future>

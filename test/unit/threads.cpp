@@ -76,16 +76,16 @@ thread_local std::string story;
 
 BOOST_AUTO_TEST_CASE(start_and_stop_hooks_run_on_the_worker_around_its_tasks)
 {
-    std::string told;
+    std::atomic<int> whole_stories = 0; // `join` may start a second thread, which gets no task
     pool worker({.core_threads = 0,
                  .keep_alive = 1ms,
                  .queue = unbounded(),
                  .on_thread_start = [] { story = "start"; },
-                 .on_thread_stop = [&] { told = story + " stop"; }});
+                 .on_thread_stop = [&] { whole_stories += story == "start task" ? 1 : 0; }});
     worker.submit([] { story += " task"; });
     BOOST_REQUIRE(reaches(worker, &pool_stats::threads_retired, 1));
     worker.join();
-    BOOST_TEST(told == "start task stop");
+    BOOST_TEST(whole_stories == 1);
 }
 
 BOOST_AUTO_TEST_CASE(workers_are_boost_threads)

@@ -2,6 +2,7 @@
 // `async_submit` and `async_offer` as Asio operations.
 
 #include "support/awaiting.hpp"
+#include "support/counting_resource.hpp"
 
 #include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/bind_executor.hpp>
@@ -151,24 +152,7 @@ BOOST_AUTO_TEST_CASE(a_callback_that_blocks_on_a_worker_does_not_pass_for_an_idl
 
 BOOST_AUTO_TEST_CASE(a_handler_runs_on_its_executor_with_its_allocator_and_never_inside_the_call)
 {
-    struct counting_resource : std::pmr::memory_resource
-    {
-        void* do_allocate(std::size_t size, std::size_t alignment) override
-        {
-            ++made;
-            return std::pmr::new_delete_resource()->allocate(size, alignment);
-        }
-        void do_deallocate(void* memory, std::size_t size, std::size_t alignment) override
-        {
-            ++freed;
-            std::pmr::new_delete_resource()->deallocate(memory, size, alignment);
-        }
-        bool do_is_equal(const memory_resource& other) const noexcept override
-        {
-            return this == &other;
-        }
-        std::atomic<int> made = 0, freed = 0;
-    } memory;
+    support::counting_resource memory;
 
     spillway::pool cpu(1);
     asio::io_context io;
@@ -177,8 +161,8 @@ BOOST_AUTO_TEST_CASE(a_handler_runs_on_its_executor_with_its_allocator_and_never
         const auto handler = [&](const std::exception_ptr& error) {
             BOOST_TEST(io.get_executor().running_in_this_thread());
             // Once while the call is pending, and once for the completion.
-            BOOST_TEST(memory.made.exchange(0) == 2);
-            BOOST_TEST(memory.freed.exchange(0) == 2);
+            BOOST_TEST(memory.taken.exchange(0) == 2);
+            BOOST_TEST(memory.returned.exchange(0) == 2);
             log.add(name_of(error));
         };
         cpu.async_submit(

@@ -2,6 +2,7 @@
 
 // The executor's properties, and what it does with a handler.
 
+#include "support/counting_resource.hpp"
 #include "support/scenarios.hpp"
 
 #include <boost/asio/bind_allocator.hpp>
@@ -139,29 +140,9 @@ BOOST_AUTO_TEST_CASE(move_only_handlers_of_any_size_and_alignment_run)
     BOOST_TEST(intact == 200);
 }
 
-struct counting_resource : std::pmr::memory_resource
-{
-    std::atomic<int> taken = 0, returned = 0;
-
-    void* do_allocate(std::size_t bytes, std::size_t alignment) override
-    {
-        ++taken;
-        return std::pmr::new_delete_resource()->allocate(bytes, alignment);
-    }
-    void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override
-    {
-        ++returned;
-        std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
-    }
-    bool do_is_equal(const memory_resource& other) const noexcept override
-    {
-        return this == &other;
-    }
-};
-
 BOOST_AUTO_TEST_CASE(a_handlers_allocator_is_used_and_has_its_memory_back_before_the_call)
 {
-    counting_resource memory;
+    support::counting_resource memory;
     const std::pmr::polymorphic_allocator<> allocator(&memory);
     int held_at_call = -1;
     auto handler = asio::bind_allocator(allocator, [&, large = std::array<int, 50>{}] {
@@ -181,7 +162,7 @@ BOOST_AUTO_TEST_CASE(a_handlers_allocator_is_used_and_has_its_memory_back_before
 BOOST_AUTO_TEST_CASE(an_allocator_that_cannot_be_assigned_can_be_required)
 {
     pool worker(1);
-    counting_resource memory;
+    support::counting_resource memory;
     const auto executor = asio::require(
         worker.get_executor(), execution::allocator(std::pmr::polymorphic_allocator<>(&memory)));
     BOOST_TEST(asio::query(executor, execution::allocator).resource() == &memory);

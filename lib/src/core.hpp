@@ -55,9 +55,10 @@ struct request
 /// that it unlocks.
 ///
 /// Running out of work: the pool holds one unit of the `io_context`'s work. It gives that up only
-/// while somebody joins and no task or tracked executor is left, and takes it again if one comes.
-/// So the `io_context` stops by itself just when both are out of work, and the pool stops whenever
-/// it finds the `io_context` stopped, for that reason or through an `io_context&`.
+/// while somebody joins and no task or tracked executor is left, and takes it again before it
+/// adds work of either kind. So the `io_context` stops by itself just when both are out of work,
+/// and the pool stops whenever it finds the `io_context` stopped, for that reason or through an
+/// `io_context&`.
 ///
 /// A worker leaves because the pool has stopped; because it has more threads than `max_threads`;
 /// or because it was idle for `keep_alive`, the pool can spare it, the queue is empty, and it is
@@ -291,8 +292,8 @@ private:
     void run_through_base() noexcept;
     void note_io() noexcept;
     void mark_io(time_point time) noexcept;
-    bool has_pending_io() noexcept;
-    bool reactor_needs_thread() noexcept;
+    bool has_pending_io() const noexcept;
+    bool reactor_needs_thread() const noexcept;
     bool has_done_io() const noexcept // a held pool only expects to
     {
         return does_io_.load(std::memory_order_relaxed) && last_io_ != time_point();
@@ -305,7 +306,6 @@ private:
     void find_stuck_handlers(time_point time) noexcept;
     void review_seats(time_point time) noexcept;
     bool has_worker_in_reactor() const noexcept;
-    bool could_grow_for_io() const noexcept;
     void send_probe(time_point time) noexcept;
     void probe_arrived() noexcept;
     void relieve_reactor(door_lock& lock, time_point time) noexcept;
@@ -419,7 +419,6 @@ private:
     std::stop_source closing_;
 
     reactor reactor_;
-    std::atomic<std::size_t> pollers_{0}; // raised only under the door
     std::size_t recruited_seats_ = 0;
     bool probe_is_pending_ = false;
     bool probe_is_late_ = false;

@@ -110,15 +110,10 @@ void core::poll(worker& self) noexcept
 {
     self.timer.pause(run_times_);
     queue_.release(self.reader);
-    {
-        const door_lock lock(door_); // so not in the middle of `has_pending_io`
-        pollers_.fetch_add(1, std::memory_order_relaxed);
-    }
     const time_point start = now();
     time_point time = start;
     for (bool ran = true; ran && time - start < poll_length; time = now())
         ran = run_io_handler(self, std::nullopt);
-    pollers_.fetch_sub(1, std::memory_order_release);
     self.next_poll = time + std::max<duration>(poll_interval, time - start); // half for the tasks
 
     if (self.got_kick || self.got_probe || reactor_.stopped()) {
@@ -192,19 +187,15 @@ void core::mark_io(time_point time) noexcept
 }
 
 // A signal left over from before a stop or a retirement holds up `join()` until it is taken.
-bool core::reactor_needs_thread() noexcept
+bool core::reactor_needs_thread() const noexcept
 {
     return (joiners_ > 0 && (probe_is_pending_ || sleepers_.kick_pending())) || has_pending_io();
 }
 
-bool core::has_pending_io() noexcept
+// A running handler counts. While a signal is on its way in or out, the answer may be a false no.
+bool core::has_pending_io() const noexcept
 {
-    if (!holds_reactor_)
-        return !reactor_.stopped();
-    // A worker inside Asio would find it out of work, and stop it after we have restarted it.
-    if (sleepers_.seated() > 0 || pollers_.load(std::memory_order_acquire) > 0)
-        return has_done_io();
-    return reactor_.has_other_work(1 + (probe_is_pending_ ? 1 : 0) +
+    return reactor_.has_other_work((holds_reactor_ ? 1 : 0) + (probe_is_pending_ ? 1 : 0) +
                                    (sleepers_.kick_pending() ? 1 : 0));
 }
 

@@ -12,8 +12,7 @@ namespace spillway::detail {
 bool core::has_stopped() const noexcept
 {
     const door_lock lock(door_);
-    // Not the phase, which lags behind `stop()` and `restart()` through an `io_context&`. The door
-    // hides the instant of `has_other_work`.
+    // Not the phase, which lags behind `stop()` and `restart()` through an `io_context&`.
     return is_being_destroyed_ || reactor_.stopped();
 }
 

@@ -88,20 +88,6 @@ void reactor::release() noexcept
     io_->get_executor().on_work_finished();
 }
 
-bool reactor::has_other_work(int own_units) noexcept
-{
-    if (stopped())
-        return false;
-    for (int i = 0; i < own_units; ++i)
-        release();
-    for (int i = 0; i < own_units; ++i)
-        retain();
-    if (!stopped())
-        return true;
-    restart();
-    return false;
-}
-
 void reactor::stop() noexcept
 {
     io_->stop();

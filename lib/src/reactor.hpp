@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "asio_work_count.hpp"
+
 #include <spillway/detail/core_ptr.hpp>
 #include <spillway/detail/time.hpp>
 
@@ -24,7 +26,7 @@ public:
         probe, // shows how long a ready handler waits
     };
 
-    reactor(boost::asio::io_context& io, core& owner) noexcept : io_(&io), owner_(&owner) {}
+    reactor(boost::asio::io_context& io, core& owner) : io_(&io), owner_(&owner), work_(io) {}
 
     /// Never allocates. `core::on_signal` is called when it runs.
     void post(signal which) noexcept;
@@ -37,9 +39,8 @@ public:
     void retain() noexcept;
     void release() noexcept;
 
-    /// Whether there is work besides that unit, which the caller must hold. Asio tells only by
-    /// stopping, so no other thread may act on `stopped()` until this has returned.
-    bool has_other_work(int own_units) noexcept;
+    /// Whether there is work besides so many units and signals of the pool's own.
+    bool has_other_work(int own_units) const noexcept { return work_.read() > own_units; }
 
     void stop() noexcept;
     bool stopped() const noexcept;
@@ -56,6 +57,7 @@ private:
 
     boost::asio::io_context* io_;
     core* owner_;
+    asio_work_count work_;
     std::array<signal_memory, 2> memory_;
 };
 

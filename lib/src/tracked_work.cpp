@@ -59,7 +59,11 @@ void core::keep_reactor_running() noexcept
         return;
     holds_reactor_ = true;
     reactor_.retain();
-    if (reactor_.stopped()) { // too late: it has run out of work, and a worker will halt the pool
+    // The thread that ended the last work may not have got as far as stopping it. No signal of ours
+    // is pending to hide that, as each is sent with the unit held.
+    if (!reactor_.has_other_work(1))
+        reactor_.stop();
+    if (reactor_.stopped()) { // a worker will halt the pool
         closed_ = true;
         watch_soon();
     }

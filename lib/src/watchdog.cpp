@@ -22,9 +22,6 @@ constexpr std::chrono::seconds memory(1);
 
 constexpr std::chrono::milliseconds late(10);
 
-// A pool that has never done I/O must not grow just because the machine is busy.
-constexpr std::chrono::milliseconds surely_late(200);
-
 } // namespace
 
 void core::watch_soon() noexcept
@@ -114,28 +111,17 @@ bool core::has_worker_in_reactor() const noexcept
     });
 }
 
-// Asking Asio for pending I/O has a small risk, so a pool that cannot act on the answer never asks.
-bool core::could_grow_for_io() const noexcept
-{
-    return own_threads() < limits_.max_threads && !sleepers_.watcher();
-}
-
 void core::send_probe(time_point time) noexcept
 {
-    bool wanted = sleepers_.seated() > 0 || has_worker_in_reactor();
-    if (!wanted && threads_ > 0) {
-        if (sleepers_.parked() > 0 && !sleepers_.watcher()) {
-            wanted = true; // if the probe is late, one of them takes a seat
-        } else if (could_grow_for_io() ? has_pending_io() : has_done_io()) {
-            wanted = true;
-            mark_io(time);
+    if (sleepers_.seated() == 0 && !has_worker_in_reactor()) {
+        if (threads_ == 0 || !has_pending_io()) {
+            lag_ = {};
+            busy_at_probe_ = 0;
+            return;
         }
+        mark_io(time);
     }
-    if (!wanted) {
-        lag_ = {};
-        busy_at_probe_ = 0;
-        return;
-    }
+    keep_reactor_running();
     probe_is_pending_ = true;
     probe_sent_ = time;
     reactor_.post(reactor::signal::probe);
@@ -158,25 +144,20 @@ void core::probe_arrived() noexcept
 // The probe is late: no worker is free to run the reactor. Finds one more.
 void core::relieve_reactor(door_lock& lock, time_point time) noexcept
 {
-    // Until the pool has done I/O, the only signs are pending I/O, and a probe that a worker in the
-    // reactor fails to take.
-    if (!has_done_io()) {
-        const bool is_attended = has_worker_in_reactor();
-        if (is_attended ? time - probe_sent_ >= surely_late
-                        : could_grow_for_io() && has_pending_io())
-            mark_io(time);
-        else if (!is_attended)
-            probe_sent_ = time;
+    if (!has_pending_io()) { // so nothing but the probe is kept waiting
+        probe_sent_ = time;
+        return;
     }
-    const bool is_sure = has_done_io();
+    if (!has_done_io())
+        mark_io(time);
     probe_is_late_ = true;
     last_stall_ = time;
     short_handed_.store(true, std::memory_order_relaxed);
-    stalled_.store(is_sure, std::memory_order_relaxed);
+    stalled_.store(true, std::memory_order_relaxed);
 
     if (sleepers_.parked() > 0)
         wake(lock, sleepers_.pick_parked());
-    else if (is_sure)
+    else
         top_up(lock, own_threads() + 1);
 }
 

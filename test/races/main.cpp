@@ -81,7 +81,7 @@ int check_everything(std::uint64_t runs)
     int failures = 0;
     std::puts("Scenarios, which must pass:");
     for (auto* next = races::scenario::first; next; next = next->next)
-        failures += next->must_pass && explore(*next, 1, runs, nullptr) != 0;
+        failures += explore(*next, 1, runs, nullptr) != 0;
 
     std::puts("Mutants, which must be caught:");
     races::report::is_detailed = false;

@@ -29,21 +29,11 @@ private:
     static inline Item** last_ = &first;
 };
 
-/// Marks a scenario that fails, for a reason that the manual gives. It runs only when it is named.
-inline constexpr struct known_limit_t
-{
-} known_limit;
-
 struct scenario : listed<scenario>
 {
     scenario(const char* name, void (*body)()) noexcept : listed(name), body(body) {}
-    scenario(const char* name, known_limit_t, void (*body)()) noexcept
-        : listed(name), body(body), must_pass(false)
-    {
-    }
 
     void (*body)();
-    bool must_pass = true;
 };
 
 /// A fault that was put into the library on purpose, and the scenario that must find it.

@@ -22,15 +22,54 @@ const scenario io_against_running_out_of_work("io_against_running_out_of_work", 
     expect(runs == 1, "run returned with work left");
 });
 
+// Asio ends the last handler's work, and only then stops.
 const scenario arrival_against_last_io("arrival_against_last_io", [] {
     int runs = 0;
     bool was_posted = false;
+    latch io_ends;
     pool workers(1 + pick(2), spillway::held);
-    asio::post(static_cast<asio::io_context&>(workers), [] {});
-    std::jthread producer([&] { was_posted = workers.try_post([&] { ++runs; }); });
+    asio::post(static_cast<asio::io_context&>(workers), io_ends.counter());
+    std::jthread producer([&] {
+        if (maybe())
+            io_ends.wait();
+        was_posted = workers.try_post([&] { ++runs; });
+    });
     workers.run();
     producer.join();
-    expect(runs + workers.cancel().size() == was_posted, "a task that was admitted is lost");
+    expect(runs == was_posted, "a task was neither run nor refused");
+});
+
+const scenario arrival_against_last_guard("arrival_against_last_guard", [] {
+    int runs = 0;
+    pool workers(1 + pick(2), spillway::held);
+    auto work = asio::make_work_guard(static_cast<asio::io_context&>(workers));
+    std::jthread runner([&] { workers.run(); });
+    std::jthread dropper([&] {
+        pass_time(1ms);
+        work.reset();
+    });
+    pass_time(1ms);
+    const bool was_posted = workers.try_post([&] { ++runs; });
+    const time_passes for_the_dropper;
+    runner.join();
+    expect(runs == was_posted, "a task was neither run nor refused");
+});
+
+// The watchdog's first round, which looks for I/O, is at 1 ms.
+const scenario last_guard_against_watchdog("last_guard_against_watchdog", [] {
+    pool worker(sized(0, 1, spillway::unbounded()));
+    auto work = asio::make_work_guard(static_cast<asio::io_context&>(worker));
+    pass_time(1ms);
+    work.reset();
+    expect(submit_and_wait(worker, [] {}), "the pool stopped by itself");
+});
+
+const scenario stop_against_watchdog("stop_against_watchdog", [] {
+    pool worker(sized(0, 1, spillway::unbounded()));
+    pass_time(1ms);
+    static_cast<asio::io_context&>(worker).stop();
+    pass_time(brief);
+    expect(worker.stopped(), "the stop was lost");
 });
 
 const scenario timer_against_retirement("timer_against_retirement", [] {
@@ -52,7 +91,6 @@ const scenario timer_against_retirement("timer_against_retirement", [] {
     rang.wait();
 });
 
-// The watchdog asks Asio whether there is I/O, which it can tell only by running out of work.
 const scenario watchdog_against_busy_workers("watchdog_against_busy_workers", [] {
     pool workers(sized(1, 2, spillway::bounded(8, spillway::reject)));
     // The watchdog's rounds fall on whole milliseconds, and each task ends at one.
@@ -63,6 +101,7 @@ const scenario watchdog_against_busy_workers("watchdog_against_busy_workers", []
         give(workers, work);
     workers.wait_idle();
     expect(!workers.stats().stopped, "the pool stopped by itself");
+    expect(workers.stats().peak_threads == 1, "the pool grew for I/O that it does not have");
 });
 
 const scenario task_against_seated_workers("task_against_seated_workers", [] {

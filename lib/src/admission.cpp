@@ -40,7 +40,7 @@ void execute_and_wait(pool& target, std::size_t flags, const task_source& handle
     };
     with_source<call, task_kind::handler>(
         std::allocator<void>(),
-        [&](const task_source& source) { core::of(target).execute(flags | blocks_never, source); },
+        [&](const task_source& source) { core::of(target).execute(flags, source); },
         call{{&finished, signal}, task_access::build(handler)});
     const wait_edge edge(core::of(target));
     finished.wait_until(never);
@@ -50,20 +50,14 @@ void execute_and_wait(pool& target, std::size_t flags, const task_source& handle
 
 void execute(pool& target, std::size_t flags, const task_source& handler)
 {
-    core& state = core::of(target);
-    if ((flags & blocks_always) && !state.is_own_worker()) [[unlikely]]
+    if (flags & blocks_always) [[unlikely]]
         execute_and_wait(target, flags, handler);
     else
-        state.execute(flags, handler);
+        core::of(target).execute(flags, handler);
 }
 
 void core::execute(std::size_t flags, const task_source& handler)
 {
-    if (!(flags & blocks_never) && is_own_worker() &&
-        (!task_frame::too_deep() || (flags & blocks_always))) {
-        run_inline(handler);
-        return;
-    }
     door_lock lock(door_);
     if (passes_gate()) [[likely]]
         enqueue(lock, handler);

@@ -10,10 +10,10 @@
 
 namespace spillway::detail {
 
-static std::size_t half_the_cpus()
+static std::size_t processors()
 {
-    static const std::size_t half = std::max<std::size_t>(available_cpus() / 2, 1);
-    return half;
+    static const std::size_t count = available_cpus();
+    return count;
 }
 
 core::core(pool& owner, boost::asio::io_context& io, options resolved, bool is_held)
@@ -25,7 +25,7 @@ core::core(pool& owner, boost::asio::io_context& io, options resolved, bool is_h
       reactor_(io, *this),
 
       starts_held_(is_held),
-      most_spinners_(half_the_cpus()),
+      processors_(processors()),
       creator_niceness_(platform::niceness_of_this_thread()),
       timekeeper_(shared_timekeeper())
 {

@@ -5,6 +5,7 @@
 #include "overflow.hpp"
 #include "reactor.hpp"
 #include "reporter.hpp"
+#include "seating.hpp"
 #include "sleepers.hpp"
 #include "spin_lock.hpp"
 #include "task_queue.hpp"
@@ -110,6 +111,14 @@ public:
 
     // io_turns.cpp
     void on_signal(reactor::signal which) noexcept;
+    void note_dispatch(worker& self) noexcept
+    {
+        if (!self.in_reactor.load(std::memory_order_relaxed))
+            return;
+        self.in_io_handler.store(true, std::memory_order_relaxed);
+        if (!io_noted_.load(std::memory_order_relaxed))
+            note_io();
+    }
 
     // tracked_work.cpp
     void work_started() noexcept;
@@ -255,7 +264,6 @@ private:
     void run_entry(worker& self, const task_queue::entry& next) noexcept;
     void run_on_worker(worker& self, const task_type& type, void* storage) noexcept;
     outcome run_task(const task_type& type, void* storage, job_ptr& unfinished) noexcept;
-    void run_inline(const task_source& handler);
     void between_batches(worker& self) noexcept;
 
     // idling.cpp
@@ -285,6 +293,7 @@ private:
     std::size_t workers_in_handlers() const noexcept;
     bool run_io_handler(worker& self, std::optional<time_point> deadline) noexcept;
     bool await_io_handler(worker& self, time_point deadline) noexcept;
+    void serve_io(worker& self, time_point deadline, duration keep_alive) noexcept;
     void sit(door_lock& lock, worker& self) noexcept;
     void poll(worker& self) noexcept;
     void take_signals(bool& kick, bool& probe) noexcept;
@@ -305,6 +314,7 @@ private:
     void watch_soon() noexcept;
     void find_stuck_handlers(time_point time) noexcept;
     void review_seats(time_point time) noexcept;
+    void thin_seats(time_point time, std::uint64_t preemptions) noexcept;
     bool has_worker_in_reactor() const noexcept;
     void send_probe(time_point time) noexcept;
     void probe_arrived() noexcept;
@@ -420,6 +430,7 @@ private:
 
     reactor reactor_;
     std::size_t recruited_seats_ = 0;
+    seating seating_;
     bool probe_is_pending_ = false;
     bool probe_is_late_ = false;
     time_point probe_sent_{};
@@ -433,7 +444,7 @@ private:
     mutable std::mutex reconfiguring_; // taken before the door; either suffices to read the limits
 
     const bool starts_held_;
-    const std::size_t most_spinners_;
+    const std::size_t processors_;
     const int creator_niceness_;
     const context_key spawn_key_ = new_context_key();
     std::shared_ptr<timekeeper> timekeeper_;

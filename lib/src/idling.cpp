@@ -22,7 +22,8 @@ task_queue::entry core::spin(worker& self) noexcept
         return {};
 
     task_queue::entry found;
-    if (spinners_.fetch_add(1, std::memory_order_relaxed) < most_spinners_) {
+    if (spinners_.fetch_add(1, std::memory_order_relaxed) <
+        std::max<std::size_t>(processors_ / 2, 1)) {
         if (!self.searching && sleepers_.seems_to_need_wake()) {
             const door_lock lock(door_);
             sleepers_.start_searching(self);

@@ -23,8 +23,9 @@ std::size_t core::seats() const noexcept
 {
     const bool whole_core =
         !limits_.core_threads_retire || does_io_.load(std::memory_order_relaxed);
-    return std::max(
+    const std::size_t all = std::max(
         {std::size_t{1}, (whole_core ? limits_.core_threads : 0) + attached_, recruited_seats_});
+    return seating_.is_thinned() ? seating::fewer_than(all, processors_) : all;
 }
 
 std::size_t core::workers_in_handlers() const noexcept
@@ -39,7 +40,8 @@ std::size_t core::workers_in_handlers() const noexcept
 }
 
 // Waits until `deadline`, or polls if there is none. Returns whether a handler of the user's ran.
-bool core::run_io_handler(worker& self, std::optional<time_point> deadline) noexcept
+BOOST_FORCEINLINE bool core::run_io_handler(worker& self,
+                                            std::optional<time_point> deadline) noexcept
 {
     task_frame& frame = *this_thread.top;
     frame.ending = outcome::completed;
@@ -51,7 +53,7 @@ bool core::run_io_handler(worker& self, std::optional<time_point> deadline) noex
         report_task_failure(frame);
     }
     self.in_reactor.store(false, std::memory_order_relaxed);
-    if (!ran || self.got_kick || self.got_probe)
+    if (!ran || self.got_signal())
         return false;
 
     frame.forget_escape();
@@ -64,37 +66,53 @@ bool core::run_io_handler(worker& self, std::optional<time_point> deadline) noex
     return true;
 }
 
-// Spare tracked work is kept for as long as handlers are ready, which saves every handler a fight
-// for the shared count; but a worker that sleeps must not keep `join()` waiting.
+// Called when no handler is ready. Where others are seated, one of them gets the next event.
 bool core::await_io_handler(worker& self, time_point deadline) noexcept
 {
-    if (self.spare_work > 0) {
+    flush_work(self); // a worker that sleeps must not keep `join()` waiting
+    bool ran = false;
+    const auto poll_once = [&] {
+        return (ran = run_io_handler(self, std::nullopt)) || self.got_signal();
+    };
+    if (sleepers_.seems_seated_alone() && self.io_habit.wants_to_spin() &&
+        self.io_habit.spin(poll_once))
+        return ran;
+    ran = run_io_handler(self, deadline);
+    self.io_habit.waited(now() - self.idle_since);
+    return ran;
+}
+
+// Runs handlers until the worker is wanted elsewhere or has been idle for too long.
+void core::serve_io(worker& self, time_point deadline, duration keep_alive) noexcept
+{
+    if (is_called_away(self) || !run_io_handler(self, deadline))
+        return;
+    while (!is_called_away(self) && !self.gives_up_seat.load(std::memory_order_relaxed)) {
+        // While handlers are ready it keeps its spare tracked work, and reads no clock.
         if (run_io_handler(self, std::nullopt))
-            return true;
-        flush_work(self);
+            continue;
+        if (self.got_signal())
+            break;
+        self.idle_since = now();
+        if (!await_io_handler(self, deadline == never ? never : later(self.idle_since, keep_alive)))
+            return;
     }
-    return !self.got_kick && !self.got_probe && run_io_handler(self, deadline);
+    self.idle_since = now();
 }
 
 void core::sit(door_lock& lock, worker& self) noexcept
 {
     sleepers_.sit();
+    self.gives_up_seat.store(false, std::memory_order_relaxed);
     if (probe_is_late_)
         recruited_seats_ = std::max(recruited_seats_, sleepers_.seated());
-    time_point deadline = retirement_time(self);
+    const time_point deadline = retirement_time(self);
     const duration keep_alive = options_.keep_alive;
     self.pace.resumed(queue_.head_ticket());
     lock.unlock();
 
-    bool served = false;
-    while (!is_called_away(self) && await_io_handler(self, deadline)) {
-        served = true;
-        if (deadline != never)
-            deadline = later(now(), keep_alive);
-    }
-    if (served)
-        self.idle_since = deadline == never ? now() : deadline - keep_alive;
-    const bool was_signalled = self.got_kick || self.got_probe;
+    serve_io(self, deadline, keep_alive);
+    const bool was_signalled = self.got_signal();
     flush_work(self);
 
     lock.lock();
@@ -116,7 +134,7 @@ void core::poll(worker& self) noexcept
         ran = run_io_handler(self, std::nullopt);
     self.next_poll = time + std::max<duration>(poll_interval, time - start); // half for the tasks
 
-    if (self.got_kick || self.got_probe || reactor_.stopped()) {
+    if (self.got_signal() || reactor_.stopped()) {
         door_lock lock(door_);
         take_signals(self.got_kick, self.got_probe);
         halt_if_reactor_stopped(lock);

@@ -4,7 +4,6 @@
 
 #include "core.hpp"
 
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 
 namespace spillway::detail {
@@ -50,16 +49,6 @@ struct reactor::signal_handler
 void reactor::post(signal which) noexcept
 {
     boost::asio::post(*io_, signal_handler{this, which});
-}
-
-bool reactor::run_one(time_point deadline)
-{
-    return (deadline == never ? io_->run_one() : io_->run_one_until(deadline)) != 0;
-}
-
-bool reactor::poll_one()
-{
-    return io_->poll_one() != 0;
 }
 
 void with_recycled_memory(const std::function<void()>& function) noexcept

@@ -6,13 +6,11 @@
 #include <spillway/detail/core_ptr.hpp>
 #include <spillway/detail/time.hpp>
 
+#include <boost/asio/io_context.hpp>
+
 #include <array>
 #include <cstddef>
 #include <functional>
-
-namespace boost::asio {
-class io_context;
-}
 
 namespace spillway::detail {
 
@@ -32,8 +30,11 @@ public:
     void post(signal which) noexcept;
 
     /// These return whether a handler ran, and throw what it throws.
-    bool run_one(time_point deadline);
-    bool poll_one();
+    bool run_one(time_point deadline)
+    {
+        return (deadline == never ? io_->run_one() : io_->run_one_until(deadline)) != 0;
+    }
+    bool poll_one() { return io_->poll_one() != 0; }
 
     /// One unit of work, which keeps the `io_context` from stopping by itself.
     void retain() noexcept;

@@ -3,6 +3,7 @@
 
 #include "worker.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <utility>
@@ -32,7 +33,8 @@ public:
 
     /// For use without the door. A stale answer costs only a needless wake-up or lock.
     bool seems_to_need_wake() const noexcept { return hints_.wake.load(std::memory_order_relaxed); }
-    bool seems_unseated() const noexcept { return hints_.unseated.load(std::memory_order_relaxed); }
+    bool seems_unseated() const noexcept { return seems_seated(0); }
+    bool seems_seated_alone() const noexcept { return seems_seated(1); }
 
     std::size_t parked() const noexcept { return parked_.size(); }
     std::size_t seated() const noexcept { return seated_; }
@@ -118,13 +120,18 @@ public:
     }
 
 private:
+    bool seems_seated(std::size_t workers) const noexcept
+    {
+        return hints_.seated.load(std::memory_order_relaxed) == workers;
+    }
+
     void update() noexcept
     {
         wake_needed_ = !covered() && (!parked_.empty() || (seated_ > 0 && !kick_pending_));
         if (seems_to_need_wake() != wake_needed_)
             hints_.wake.store(wake_needed_, std::memory_order_relaxed);
-        if (seems_unseated() != (seated_ == 0))
-            hints_.unseated.store(seated_ == 0, std::memory_order_relaxed);
+        if (const std::size_t few = std::min<std::size_t>(seated_, 2); !seems_seated(few))
+            hints_.seated.store(few, std::memory_order_relaxed);
     }
 
     bool wake_needed_ = false;
@@ -137,7 +144,7 @@ private:
     struct alignas(cache_line)
     {
         std::atomic<bool> wake{false};
-        std::atomic<bool> unseated{true};
+        std::atomic<std::size_t> seated{0}; // counts up to two
     } hints_;
 };
 

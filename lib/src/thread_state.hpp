@@ -57,7 +57,7 @@ public:
 
     core* const owner;
     task_frame* const outer;
-    const unsigned depth;
+    unsigned depth; // the frames outside it, and the dispatches in all of them
 
     outcome ending = outcome::completed; // of the task that is running in this frame
 

@@ -4,6 +4,7 @@
 // timekeeper looks at each running pool now and then: often while it does I/O, rarely otherwise.
 
 #include "core.hpp"
+#include "platform/system.hpp"
 
 #include <algorithm>
 
@@ -43,6 +44,8 @@ void core::schedule_watch(time_point time) noexcept
     if (time - last_io_ < memory ||
         (stalled_.load(std::memory_order_relaxed) && own_threads() < limits_.max_threads))
         longest = busy_interval;
+    if (seating_.is_thinned())
+        longest = soon;
     const duration interval = std::min(watch_interval_, longest);
     // On a common grid, so that one wake-up of the timekeeper serves many pools.
     watchdog_->ring_by(time + interval - time.time_since_epoch() % interval);
@@ -50,6 +53,8 @@ void core::schedule_watch(time_point time) noexcept
 
 void core::watch() noexcept
 {
+    const bool has_served = io_noted_.load(std::memory_order_relaxed);
+    const std::uint64_t preemptions = has_served ? platform::preemptions() : 0;
     door_lock lock(door_);
     halt_if_reactor_stopped(lock);
     if (phase_ != phase::running)
@@ -58,8 +63,11 @@ void core::watch() noexcept
     const time_point time = now();
     watch_interval_ = std::min<duration>(4 * watch_interval_, fixed_interval);
     io_noted_.store(false, std::memory_order_relaxed);
-    if (does_io_.load(std::memory_order_relaxed))
+    const bool was_thinned = seating_.is_thinned();
+    if (does_io_.load(std::memory_order_relaxed)) {
+        thin_seats(time, preemptions);
         find_stuck_handlers(time);
+    }
     review_seats(time);
 
     const bool io_has_no_thread = threads_ == 0 && reactor_needs_thread();
@@ -70,12 +78,32 @@ void core::watch() noexcept
     else if (time - probe_sent_ >= late)
         relieve_reactor(lock, time);
 
+    if (was_thinned && !seating_.is_thinned())
+        wake_parked(lock);
     top_up(lock, io_has_no_thread ? 1 : 0);
     schedule_watch(time);
     if (time - last_trim_ >= memory) {
         last_trim_ = time;
         lock.unlock();
         queue_.free_unneeded_segments();
+    }
+}
+
+// Those that stay are among those that have just ended a handler, as the others may be stuck.
+void core::thin_seats(time_point time, std::uint64_t preemptions) noexcept
+{
+    std::uint64_t handlers = counters_.io_handlers;
+    for (const worker& member : crew_)
+        handlers += member.io_ended();
+    seating_.review({time, handlers, threads_ > 1 ? preemptions : 0, probe_is_late_});
+
+    std::size_t free_seats = seats();
+    for (worker& member : crew_) {
+        const bool stays =
+            !seating_.is_thinned() ||
+            (free_seats > 0 && !member.parked && member.io_ended() != member.io_ended_at_review);
+        free_seats -= stays && free_seats > 0 ? 1 : 0;
+        member.gives_up_seat.store(!stays, std::memory_order_relaxed);
     }
 }
 

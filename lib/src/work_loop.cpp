@@ -121,28 +121,25 @@ outcome core::run_task(const task_type& type, void* storage, job_ptr& unfinished
     return frame.ending;
 }
 
-// A dispatch on a worker. The handler is part of whatever the worker is running, in its context.
-void core::run_inline(const task_source& handler)
+// A dispatch on a worker is part of whatever the worker is running, in its frame and its context.
+bool enter_inline(pool& target, std::size_t flags) noexcept
 {
-    worker& self = *this_thread.self;
-    if (self.in_reactor.load(std::memory_order_relaxed) &&
-        !self.in_io_handler.load(std::memory_order_relaxed)) {
-        self.in_io_handler.store(true, std::memory_order_relaxed);
-        if (!io_noted_.load(std::memory_order_relaxed))
-            note_io();
-    }
+    core& state = core::of(target);
+    if (!state.is_own_worker() || (task_frame::too_deep() && !(flags & blocks_always)))
+        return false;
+    ++this_thread.top->depth;
+    state.note_dispatch(*this_thread.self);
+    return true;
+}
 
-    with_stack_room(*handler.type, [&](void* storage) {
-        handler.build(storage);
-        task_frame frame(self.is_guest ? nullptr : this);
-        try {
-            handler.type->run(storage);
-        } catch (...) {
-            report_task_failure(frame);
-        }
-        if (frame.ending == outcome::failed)
-            frame.outer->ending = outcome::failed;
-    });
+void leave_inline() noexcept
+{
+    --this_thread.top->depth;
+}
+
+void report_inline_failure(pool& target) noexcept
+{
+    core::of(target).report_task_failure(*this_thread.top);
 }
 
 void core::between_batches(worker& self) noexcept

@@ -35,6 +35,7 @@ struct alignas(cache_line) worker
     task_queue::reader reader;
     run_timer timer;
     spin_habit habit;
+    spin_habit io_habit;
     std::size_t spare_work = 0; // tracked work that has ended here and is not yet subtracted
     pacing pace;
     bool has_slept = false;
@@ -46,6 +47,7 @@ struct alignas(cache_line) worker
 
     bool got_kick = false;
     bool got_probe = false;
+    bool got_signal() const noexcept { return got_kick || got_probe; }
     std::vector<std::pair<context_key, std::shared_ptr<void>>> locals;
 
     // Written by its own thread, for the statistics and the load.
@@ -59,6 +61,9 @@ struct alignas(cache_line) worker
         return io_completed.load(std::memory_order_relaxed) +
                io_failed.load(std::memory_order_relaxed);
     }
+
+    // Set by the watchdog: it is to leave the reactor after its next handler.
+    std::atomic<bool> gives_up_seat{false};
 
     // Set by whoever starts it, before `wakeup`.
     boost::thread thread;

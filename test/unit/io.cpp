@@ -4,6 +4,7 @@
 
 #include "support/pools.hpp"
 
+#include <spillway/cpu_count.hpp>
 #include <spillway/pool.hpp>
 
 #include <boost/asio.hpp>
@@ -102,6 +103,28 @@ BOOST_DATA_TEST_CASE(a_task_is_run_beside_a_stuck_handler, either_way, through_b
         asio::post(io, held.task());
         BOOST_TEST(held.await(2));
     }
+}
+
+// More threads than processors, and many handlers, make the pool take workers out of the reactor.
+BOOST_DATA_TEST_CASE(every_worker_comes_back_for_stuck_handlers_under_load, either_way,
+                     through_base)
+{
+    const std::size_t threads = 2 * spillway::available_cpus();
+    std::function<void()> busy_handler;
+    spillway::pool io(threads);
+    const auto executor = executor_of(io, through_base);
+    busy_handler = [&] { complete(executor, busy_handler); };
+    for (std::size_t i = 0; i < 4 * threads; ++i)
+        complete(executor, busy_handler);
+    BOOST_TEST(eventually([&] { return io.stats().io_handlers > 20'000; }));
+
+    const support::gate held;
+    for (std::size_t i = 0; i < threads; ++i)
+        complete(executor, held.task());
+    BOOST_TEST(held.await(threads));
+    io.stop();
+    held.open();
+    io.join();
 }
 
 BOOST_DATA_TEST_CASE(a_busy_server_looks_busy, either_way, through_base)

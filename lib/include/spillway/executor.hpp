@@ -36,10 +36,30 @@ enum executor_flag : std::size_t {
 };
 
 SPILLWAY_DECL void execute(pool& target, std::size_t flags, const task_source& handler);
+SPILLWAY_DECL bool enter_inline(pool& target, std::size_t flags) noexcept;
+SPILLWAY_DECL void leave_inline() noexcept;
+SPILLWAY_DECL void report_inline_failure(pool& target) noexcept;
 SPILLWAY_DECL void work_started(pool& target) noexcept;
 SPILLWAY_DECL void work_finished(pool& target) noexcept;
 SPILLWAY_DECL bool is_worker_of(const pool& target) noexcept;
 SPILLWAY_DECL std::size_t occupancy(const pool& target) noexcept;
+
+/// A dispatch on a worker, which is how each I/O completion comes. It is not compiled into the
+/// core because every frame above a system call costs a mispredicted return.
+template <class Function>
+BOOST_FORCEINLINE void run_inline(pool& target, Function&& function)
+{
+    struct leaver
+    {
+        ~leaver() { leave_inline(); }
+    } const guard;
+    std::decay_t<Function> own(std::forward<Function>(function));
+    try {
+        call_once(own);
+    } catch (...) {
+        report_inline_failure(target);
+    }
+}
 
 } // namespace detail
 
@@ -85,6 +105,8 @@ public:
     template <class Function>
     void execute(Function&& function) const
     {
+        if (!(flags() & detail::blocks_never) && detail::enter_inline(context(), flags()))
+            return detail::run_inline(context(), std::forward<Function>(function));
         detail::with_source<std::decay_t<Function>, detail::task_kind::handler>(
             allocator_,
             [this](const detail::task_source& source) {

@@ -27,6 +27,9 @@ int niceness_of_this_thread() noexcept;
 /// Returns 0, or the `errno`.
 int set_niceness_of_this_thread(int value) noexcept;
 
+/// How often a thread of this process has had to give up its processor; 0 where that is unknown.
+std::uint64_t preemptions() noexcept;
+
 /// Null on the thread's own stack. On a fiber's, an address that identifies that fiber.
 const void* current_fiber() noexcept;
 

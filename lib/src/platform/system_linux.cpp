@@ -63,6 +63,13 @@ int set_niceness_of_this_thread(int value) noexcept
     return setpriority(PRIO_PROCESS, 0, value) == 0 ? 0 : errno;
 }
 
+std::uint64_t preemptions() noexcept
+{
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return static_cast<std::uint64_t>(usage.ru_nivcsw);
+}
+
 const void* current_fiber() noexcept
 {
     thread_local constinit std::uintptr_t stack_start = 0, stack_size = 0;

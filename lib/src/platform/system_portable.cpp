@@ -60,6 +60,11 @@ int set_niceness_of_this_thread(int) noexcept
     return ENOTSUP;
 }
 
+std::uint64_t preemptions() noexcept
+{
+    return 0;
+}
+
 const void* current_fiber() noexcept
 {
     return nullptr;

@@ -13,6 +13,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -310,6 +311,13 @@ int clock_gettime(clockid_t clock, timespec* time) noexcept
     if (clock == CLOCK_MONOTONIC_COARSE)
         now -= now % 4ms;
     *time = {now / 1s, (now % 1s).count()};
+    return 0;
+}
+
+// The machine is always crowded.
+int getrusage(__rusage_who_t, rusage* usage) noexcept
+{
+    usage->ru_nivcsw = static_cast<long>(threads::read_clock().count());
     return 0;
 }
 

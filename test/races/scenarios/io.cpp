@@ -7,6 +7,8 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include <functional>
+
 namespace races {
 namespace {
 
@@ -118,6 +120,26 @@ const scenario task_against_seated_workers("task_against_seated_workers", [] {
     give(workers, both_started.meeting());
     both_started.wait();
     workers.stop();
+});
+
+// Handlers come fast enough, and for long enough, that the watchdog thins the seated workers.
+const scenario blocking_against_thinned_seats("blocking_against_thinned_seats", [] {
+    latch both_started(2);
+    pool workers(2, spillway::held);
+    asio::io_context& io = workers;
+    const std::function<void(unsigned)> chain = [&](unsigned left) {
+        pass_time(100us);
+        if (left > 0)
+            asio::post(io, [&, left] { chain(left - 1); });
+        else if (maybe())
+            asio::post(io, both_started.meeting());
+        else
+            asio::post(workers, both_started.meeting());
+    };
+    for (int i = 0; i < 2; ++i)
+        asio::post(io, [&] { chain(140 + pick(20)); });
+    const time_passes for_the_watchdog;
+    workers.run();
 });
 
 const scenario stop_through_io_context("stop_through_io_context", [] {

@@ -107,6 +107,16 @@ private:
     Function* function_;
 };
 
+/// As an rvalue, if it can be called so.
+template <class Function>
+BOOST_FORCEINLINE void call_once(Function& function)
+{
+    if constexpr (std::is_invocable_v<Function>)
+        std::move(function)();
+    else
+        function();
+}
+
 template <class Stored, task_kind Kind>
 struct task_type_of
 {
@@ -122,10 +132,7 @@ struct task_type_of
             Stored& task;
             ~destroyer() { task.~Stored(); }
         } const guard{stored(storage)};
-        if constexpr (std::is_invocable_v<Stored>)
-            std::move(guard.task)();
-        else
-            guard.task();
+        call_once(guard.task);
     }
 
     static void discard(void* storage, const boost::system::error_code&) noexcept

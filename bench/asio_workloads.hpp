@@ -15,6 +15,8 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
 
+#include <functional>
+
 namespace bench {
 
 namespace asio = boost::asio;
@@ -60,6 +62,15 @@ asio::awaitable<void> yield_loop(Executor executor, std::size_t n)
     }
 }
 
+template <class Peer, class Wrap>
+void yield_loops(const settings& s, const Peer& peer, Wrap wrap)
+{
+    time_tasks(s, [&](std::size_t n) {
+        for (std::size_t i = 0; i < s.producers; ++i)
+            asio::co_spawn(peer.executor, wrap(yield_loop(peer.executor, n)), asio::detached);
+    });
+}
+
 template <class Call>
 asio::awaitable<void> call_loop(Call call, std::size_t n)
 {
@@ -93,10 +104,7 @@ bool run_asio_workload(const settings& s, Peer peer)
     else if (s.workload == "defer_chain")
         branch_out<1>(s, peer, [&](auto task) { asio::defer(executor, std::move(task)); });
     else if (s.workload == "yield")
-        time_tasks(s, [&](std::size_t n) {
-            for (std::size_t i = 0; i < s.producers; ++i)
-                asio::co_spawn(executor, yield_loop(executor, n), asio::detached);
-        });
+        yield_loops(s, peer, std::identity());
     else if (s.workload == "submit")
         flood_by(s, [&](std::size_t n) {
             while (n-- > 0)

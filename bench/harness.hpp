@@ -164,10 +164,10 @@ nanoseconds timed(Function function)
     return clock::now() - start;
 }
 
-// Reports the time a task of `start(n)`, which must set off n tasks for each producer. Growing
+// Returns the time a task of `start(n)`, which must set off n tasks for each producer. Growing
 // trials warm the pool up and find the n that fills the time box; they are not counted.
 template <class Start>
-void time_tasks(const settings& s, Start start)
+nanoseconds time_each(const settings& s, Start start)
 {
     std::size_t n = 4;
     const auto trial = [&] {
@@ -193,7 +193,13 @@ void time_tasks(const settings& s, Start start)
         elapsed += last;
         tasks += n * s.producers;
     }
-    report_per(tasks, "time", elapsed);
+    return elapsed / static_cast<double>(tasks);
+}
+
+template <class Start>
+void time_tasks(const settings& s, Start start)
+{
+    report("time", time_each(s, start).count());
 }
 
 // The body of main(). `run` takes the settings, and returns false if it has no such case.

@@ -95,12 +95,15 @@ def interfaces():
 
 
 def full_pools():
-    for name, policy, capacity, producers in (
-        ("hand-off, wait_for_room", "wait_for_room", 0, 1),
-        ("hand-off, caller_runs", "caller_runs", 0, 1),
-        ("saturation, caller_runs", "caller_runs", 64, 4),
+    for name, policy, capacity, producers, spin_ns in (
+        ("hand-off, wait_for_room", "wait_for_room", 0, 1, 0),
+        ("hand-off, caller_runs", "caller_runs", 0, 1, 0),
+        ("hand-off, caller_runs, tasks of 1 us", "caller_runs", 0, 1, 1000),
+        ("saturation, caller_runs", "caller_runs", 64, 4, 0),
+        ("saturation, caller_runs, tasks of 1 us", "caller_runs", 64, 4, 1000),
     ):
-        ours = case("flood", {"policy": policy, "capacity": capacity}, producers=producers)
+        queue = {"policy": policy, "capacity": capacity}
+        ours = case("flood", queue, producers=producers, spin_ns=spin_ns)
         yield Row(name, ours, ours.on_jdk_with_same_queue(), times(2))
 
 
@@ -130,6 +133,7 @@ def costs():
     for name, workload, plain in (
         ("context by bind_context", "context_flood", "flood"),
         ("context by try_post", "context_try_flood", "try_flood"),
+        ("context across co_await", "context_yield", "yield"),
         ("stats() every millisecond", "watched_flood", "flood"),
     ):
         yield Row(name, case(workload), (case(plain),), Goal("extra", 20))
@@ -161,7 +165,7 @@ def scaling():
         ("queued tasks", "backlog", 1_000_000, 1_000_000, ("time", "memory")),
         ("suspended producers", "suspended", 100_000, 16, ("time", "memory")),
         ("cancelled in the queue", "cancel", 100_000, 1_000_000, ("time", "memory")),
-        ("pools' stats()", "stats", 100, 16, ("time",)),
+        ("pools in a Prometheus scrape", "scrape", 100, 16, ("time",)),
     ):
         queue = WAITS | {"capacity": capacity}
         ours, tenth = (case(workload, queue, items=n) for n in (items, items // 10))
@@ -171,12 +175,14 @@ def scaling():
 
 def servers():
     for workload, ms in ("http", 400), ("echo", 250):
-        for threads in 1, 2, 8:
-            on_pool = case(workload, {"policy": "unbounded"}, workers=threads, producers=32, ms=ms)
+        for threads, connections in (1, 32), (2, 32), (8, 32), (1, 1), (8, 1):
+            on_pool = case(workload, {"policy": "unbounded"}, workers=threads,
+                           producers=connections, ms=ms)
+            shape = f"{workload} on {threads}" + (", one client" if connections == 1 else "")
             for made_from, peer in ("pool", "spillway"), ("io_context&", "spillway_as_io_context"):
                 ours = replace(on_pool, peer=peer)
                 for label, metric in ("time a request", "time"), ("p99", "p99"):
-                    name = f"{workload} on {threads}, from {made_from}, {label}"
+                    name = f"{shape}, from {made_from}, {label}"
                     yield Row(name, ours, ours.on("io_context"), times(1), metric)
 
 

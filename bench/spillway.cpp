@@ -4,6 +4,7 @@
 #include "allocations.hpp"
 #include "asio_workloads.hpp"
 
+#include <spillway/prometheus.hpp>
 #include <spillway/spillway.hpp>
 
 #include <fstream>
@@ -137,7 +138,7 @@ void cancellation(const settings& s, spillway_peer& peer)
     pile_up(s, peer, fill_and_cancel, [&] { peer.pool->wait_idle(); });
 }
 
-void stats_of_many_pools(const settings& s)
+void scrape(const settings& s)
 {
     std::list<spillway::pool> pools;
     for (std::size_t i = 0; i < s.items; ++i) {
@@ -146,13 +147,11 @@ void stats_of_many_pools(const settings& s)
         asio::post(pools.emplace_back(std::move(options)), empty_task<>{});
     }
     tally::wait_for(s.items);
-    time_tasks(s, [&, next = pools.begin()](std::size_t n) mutable {
-        for (; n > 0; --n) {
-            tally::add(next->stats().submitted);
-            if (++next == pools.end())
-                next = pools.begin();
-        }
+    const nanoseconds each = time_each(s, [&](std::size_t n) {
+        for (; n > 0; --n)
+            tally::add(spillway::prometheus_text().find(pools.back().name()) != std::string::npos);
     });
+    report_per(s.items, "time", each);
 }
 
 // The queue is filled once beforehand, so that its storage has reached the steady state.
@@ -210,6 +209,9 @@ bool run_on_pool_from_options(const settings& s)
         flood_with_context(s, [&](auto task) { peer.post(spillway::bind_context(task)); });
     else if (s.workload == "context_try_flood")
         flood_with_context(s, try_post);
+    else if (s.workload == "context_yield")
+        yield_loops(s, peer,
+                    [](auto loop) { return request_weight.with(std::size_t{1}, std::move(loop)); });
     else if (s.workload == "watched_flood")
         watched_flood(s, peer);
     else if (s.workload == "post_allocations")
@@ -222,8 +224,8 @@ bool run_on_pool_from_options(const settings& s)
         suspended_producers(s, peer);
     else if (s.workload == "cancel")
         cancellation(s, peer);
-    else if (s.workload == "stats")
-        stats_of_many_pools(s);
+    else if (s.workload == "scrape")
+        scrape(s);
     else
         return run_asio_workload(s, peer);
     return true;

@@ -129,7 +129,7 @@ public final class Jdk {
         return System.nanoTime() - start;
     }
 
-    /** The same steps as time_tasks in harness.hpp. */
+    /** The same steps as time_each in harness.hpp. */
     private double timeTasks(double box) throws InterruptedException {
         long n = 4;
         trial(n);

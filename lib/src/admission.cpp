@@ -58,6 +58,8 @@ void execute(pool& target, std::size_t flags, const task_source& handler)
 
 void core::execute(std::size_t flags, const task_source& handler)
 {
+    if (seems_full() && !(flags & tracks_work) && run_in_lane(handler)) [[unlikely]]
+        return;
     door_lock lock(door_);
     if (passes_gate()) [[likely]]
         enqueue(lock, handler);
@@ -105,6 +107,8 @@ bool core::is_follow_up(route way) const noexcept
 error_code core::admit_slowly(door_lock& lock, const request& arrival)
 {
     for (bool may_grow = true;;) {
+        forget_fullness(); // this task may take the queue so far over its bound that callers must
+                           // wait
         keep_reactor_running();
         if (closed_ && is_own_call(arrival.way))
             return turn_away(lock, errc::closed);

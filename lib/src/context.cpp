@@ -84,7 +84,7 @@ struct context_access
     }
 
     // References are bought in bulk, so that a producer does not fight its workers for the count.
-    static context share(context_scope& scope) noexcept
+    static const context_values* take_reference(context_scope& scope) noexcept
     {
         constexpr std::size_t bulk = 64;
         const context_values* const shared = scope.values_.values_;
@@ -92,7 +92,27 @@ struct context_access
             shared->references.fetch_add(bulk, std::memory_order_relaxed);
             scope.spare_references_ = bulk - 1;
         }
-        return adopt(shared);
+        return shared;
+    }
+
+    // A coroutine copies its executor, and so its context, several times for each `co_await`.
+    static context_scope* scope_of(const context& values) noexcept
+    {
+        context_scope* const scope = this_thread.scope;
+        return scope && scope->values_ == values ? scope : nullptr;
+    }
+
+    static void give_back(context_scope& scope) noexcept { ++scope.spare_references_; }
+
+    static const context_values* detach(context& from) noexcept
+    {
+        return std::exchange(from.values_, nullptr);
+    }
+
+    static void drop(const context_values* shared, std::size_t references) noexcept
+    {
+        if (shared->references.fetch_sub(references, std::memory_order_acq_rel) == references)
+            delete shared;
     }
 };
 
@@ -125,7 +145,8 @@ using detail::context_access;
 context context::current()
 {
     context_scope* const scope = detail::innermost_scope();
-    context values = scope ? context_access::share(*scope) : context();
+    context values =
+        scope ? context_access::adopt(context_access::take_reference(*scope)) : context();
     if (const auto* const list = detail::propagators.load(std::memory_order_acquire)) [[unlikely]] {
         for (const auto& hooks : *list)
             values = values.with(hooks->key, hooks->capture());
@@ -146,13 +167,18 @@ context context::with(detail::context_key key, std::shared_ptr<const void> value
 
 void context::share() const noexcept
 {
-    values_->references.fetch_add(1, std::memory_order_relaxed);
+    if (context_scope* const scope = context_access::scope_of(*this))
+        context_access::take_reference(*scope);
+    else
+        values_->references.fetch_add(1, std::memory_order_relaxed);
 }
 
 void context::release() const noexcept
 {
-    if (values_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
-        delete values_;
+    if (context_scope* const scope = context_access::scope_of(*this))
+        context_access::give_back(*scope);
+    else
+        context_access::drop(values_, 1);
 }
 
 context_scope::context_scope(context values) : values_(std::move(values))
@@ -199,10 +225,9 @@ context_scope::~context_scope()
         detail::exchange_fiber_scope(fiber_, outer_);
     else if (entered_)
         detail::this_thread.scope = outer_;
-    if (spare_references_ > 0) // never the last: `values_` has one of its own
-        context_access::values(values_)->references.fetch_sub(spare_references_,
-                                                              std::memory_order_release);
     delete saved_;
+    if (!values_.empty())
+        context_access::drop(context_access::detach(values_), spare_references_ + 1);
 }
 
 } // namespace spillway

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "caller_lanes.hpp"
 #include "growth.hpp"
 #include "overflow.hpp"
 #include "reactor.hpp"
@@ -197,7 +198,11 @@ private:
     // admission.cpp
     load current_load() const noexcept;
     void reopen_gate(const load& now) noexcept;
-    void shut_gate() noexcept { gate_ = headroom_ = 0; }
+    void shut_gate() noexcept
+    {
+        gate_ = headroom_ = 0;
+        shut_lanes();
+    }
     bool passes_gate() noexcept
     {
         // The other end's count is a cache miss, so it is read only when the old one is used up.
@@ -215,10 +220,31 @@ private:
     // overflow.cpp
     std::optional<error_code> overflow(door_lock& lock, const request& arrival, load now);
     error_code turn_away(door_lock& lock, errc reason) noexcept;
-    void run_outside_queue(door_lock& lock, const task_source& source);
     error_code spill(door_lock& lock, request arrival, const policy& rule);
     void hand_over(door_lock& lock, const task_source& source, const policy& rule);
     std::optional<error_code> evict_for(door_lock& lock, const task_source& source);
+
+    // caller_runs.cpp
+    struct caller_run
+    {
+        outcome ending = outcome::rejected;
+        std::exception_ptr not_built;
+    };
+    bool seems_full() const noexcept
+    {
+        return full_until_done_.load(std::memory_order_relaxed) != 0;
+    }
+    void forget_fullness() noexcept
+    {
+        if (seems_full())
+            full_until_done_.store(0, std::memory_order_relaxed);
+    }
+    void open_lanes() noexcept;
+    void shut_lanes() noexcept;
+    bool run_in_lane(const task_source& handler);
+    void run_outside_queue(door_lock& lock, const task_source& source);
+    caller_run run_on_caller(const task_source& source) noexcept;
+    void end_on_caller(door_lock& lock, const caller_run& result);
 
     // withdrawal.cpp
     job_ptr take_out(job& queued, released_waiters& released) noexcept;
@@ -375,6 +401,10 @@ private:
     task_queue queue_;
     sleepers sleepers_;
 
+    // Until so many tasks are done, `caller_runs` is sure to run a handler on its caller.
+    alignas(2 * cache_line) std::atomic<std::uint64_t> full_until_done_{0};
+    caller_lanes lanes_;
+
     // What every worker reads for every task, and almost nobody writes.
     alignas(2 * cache_line) std::atomic<recall> recall_{recall::nobody};
     std::atomic<bool> does_io_;
@@ -415,6 +445,7 @@ private:
     bool reported_could_not_refuse_ = false;
     std::size_t aborted_at_stop_ = 0;
     std::uint64_t last_thread_number_ = 0;
+    std::size_t last_lane_ = 0;
 
     waiter_list waiters_;
     waiter_list permit_waiters_;

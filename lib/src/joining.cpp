@@ -52,6 +52,7 @@ void core::require_outside(const char* call) const
 // Returns whether the condition held at some moment before the deadline.
 bool core::await(door_lock& lock, condition wanted, time_point deadline) noexcept
 {
+    shut_lanes();
     observer self{{}, wanted, {}};
     observers_.push_back(self);
     settle(lock);

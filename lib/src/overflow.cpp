@@ -46,6 +46,8 @@ std::optional<error_code> core::overflow(door_lock& lock, const request& arrival
     case overflow_action::run_here:
         ++counters_.caller_ran;
         ++not_queued_;
+        if (arrival.way == route::executor && rule.type() == policy::kind::caller_runs)
+            open_lanes();
         run_outside_queue(lock, arrival.source);
         break;
     case overflow_action::wait:
@@ -68,37 +70,6 @@ error_code core::turn_away(door_lock& lock, errc reason) noexcept
     lock.unlock();
     report_refusal(reason);
     return reason;
-}
-
-// Unlocks.
-void core::run_outside_queue(door_lock& lock, const task_source& source)
-{
-    outcome ending = outcome::rejected;
-    std::exception_ptr not_built;
-    ++callers_;
-    ++running_outside_;
-    lock.unlock();
-    try {
-        const task_frame frame(this);
-        const context_scope cleared{context()};
-        job_ptr unfinished;
-        with_stack_room(*source.type, [&](void* storage) {
-            source.build(storage);
-            ending = run_task(*source.type, storage, unfinished);
-        });
-        if (unfinished)
-            job::finish(std::move(unfinished));
-    } catch (...) {
-        not_built = std::current_exception();
-    }
-    lock.lock();
-    ++ended_[ending];
-    --callers_;
-    --running_outside_;
-    settle(lock);
-    lock.unlock();
-    if (not_built)
-        std::rethrow_exception(not_built);
 }
 
 // Unlocks.

@@ -31,6 +31,7 @@ public:
     }
 
     bool is_thinned() const noexcept { return is_thinned_; }
+    bool is_busy() const noexcept { return full_rate_ >= busy_rate; }
 
     /// Called every few milliseconds, and every millisecond while they are thinned.
     void review(const reading& now) noexcept
@@ -62,8 +63,7 @@ private:
             return;
         full_rate_ = rate(began_, now);
         const bool is_crowded = began_.preemptions > 0 && now.preemptions > began_.preemptions;
-        is_thinned_ =
-            full_rate_ >= busy_rate && is_crowded && !now.is_late && now.time >= next_trial_;
+        is_thinned_ = is_busy() && is_crowded && !now.is_late && now.time >= next_trial_;
         began_ = now;
     }
 

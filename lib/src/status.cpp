@@ -42,9 +42,12 @@ pool_stats core::stats() const
     s.active_in_io = std::max(in_handlers, phase_ == phase::running ? busy_at_probe_ : 0);
     s.active_in_io = std::min<std::size_t>(s.active_in_io, threads_ - (admitted.tasks - s.queued));
     s.active = admitted.tasks - s.queued + s.active_in_io;
-    s.running_on_callers = running_outside_;
+    const caller_lanes::counts in_lanes = lanes_.read();
+    s.running_on_callers = running_outside_ + in_lanes.running;
+    s.caller_ran += in_lanes.started();
+    ended[outcome::completed] += in_lanes.completed;
 
-    s.submitted = entered + not_queued_ + s.io_handlers;
+    s.submitted = entered + not_queued_ + in_lanes.started() + s.io_handlers;
     s.threads = threads_;
     s.core_threads = limits_.core_threads;
     s.max_threads = limits_.max_threads;

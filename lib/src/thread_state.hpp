@@ -18,6 +18,7 @@ struct thread_state
     worker* self = nullptr;
     task_frame* top = nullptr;
     context_scope* scope = nullptr;
+    std::size_t lane = 0; // in `caller_lanes`
     bool is_timekeeper = false;
 };
 

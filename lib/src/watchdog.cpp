@@ -14,6 +14,8 @@ namespace {
 constexpr std::chrono::milliseconds soon(1);
 constexpr std::chrono::milliseconds busy_interval(5);
 constexpr std::chrono::milliseconds threadless_interval(25);
+// A lone worker can be given no help, and each round may delay the requests that it is serving.
+constexpr std::chrono::milliseconds lone_interval(50);
 constexpr std::chrono::milliseconds quiet_interval(100);
 constexpr std::chrono::milliseconds
     fixed_interval(500); // every worker is seated, and none can be added
@@ -46,6 +48,8 @@ void core::schedule_watch(time_point time) noexcept
         longest = busy_interval;
     if (seating_.is_thinned())
         longest = soon;
+    else if (seating_.is_busy() && limits_.max_threads + attached_ == 1)
+        longest = lone_interval;
     const duration interval = std::min(watch_interval_, longest);
     // On a common grid, so that one wake-up of the timekeeper serves many pools.
     watchdog_->ring_by(time + interval - time.time_since_epoch() % interval);
@@ -84,6 +88,7 @@ void core::watch() noexcept
     schedule_watch(time);
     if (time - last_trim_ >= memory) {
         last_trim_ = time;
+        shut_lanes();
         lock.unlock();
         queue_.free_unneeded_segments();
     }

@@ -64,14 +64,45 @@ BOOST_AUTO_TEST_CASE(caller_runs_runs_handlers_and_submitted_tasks_on_the_caller
     BOOST_TEST(full.workers.stats().completed == 4U);
 }
 
+BOOST_AUTO_TEST_CASE(callers_stop_running_handlers_as_soon_as_there_is_room_or_another_policy)
+{
+    pool other(1);
+    for (const auto& queue :
+         {bounded(2, caller_runs), bounded(1, spill_to(other.get_executor()))}) {
+        full_pool full(caller_runs);
+        for (int i = 0; i < 3; ++i)
+            asio::post(full.workers, [&] { check_accounts(full.workers); });
+        full.workers.reconfigure({.queue = queue});
+        asio::post(full.workers, [] {});
+        BOOST_TEST(full.workers.stats().caller_ran == 3U);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_wait_for_the_pool_covers_handlers_that_run_on_callers)
+{
+    full_pool full(caller_runs);
+    std::jthread caller;
+    const gate on_caller;
+    caller = std::jthread([&] {
+        asio::post(full.workers, [] {});
+        asio::post(full.workers, on_caller.task());
+    });
+    BOOST_REQUIRE(on_caller.await(1));
+    BOOST_TEST(full.workers.stats().running_on_callers == 1U);
+    full.blocked.open();
+    BOOST_TEST(eventually([&] { return full.workers.stats().completed == 3; }));
+    BOOST_TEST(!full.workers.join_for(1ms));
+}
+
 BOOST_AUTO_TEST_CASE(what_a_caller_run_task_throws_does_not_reach_the_caller)
 {
     full_pool full(caller_runs);
     const auto fail = [] { throw std::runtime_error("broken"); };
     asio::post(full.workers, fail);
+    asio::post(full.workers, fail);
     BOOST_TEST(ending_of(full.workers.submit(fail)) == "broken");
-    BOOST_TEST(full.errors.count("broken") == 1U);
-    BOOST_TEST(full.workers.stats().failed == 2U);
+    BOOST_TEST(full.errors.count("broken") == 2U);
+    BOOST_TEST(full.workers.stats().failed == 3U);
 }
 
 BOOST_AUTO_TEST_CASE(try_post_never_waits_never_runs_inline_and_leaves_a_refused_task_intact)

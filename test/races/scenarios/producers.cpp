@@ -4,6 +4,9 @@
 
 #include "parts.hpp"
 
+#include <atomic>
+#include <stdexcept>
+
 namespace races {
 namespace {
 
@@ -90,6 +93,47 @@ const scenario full_pools_post_to_each_other("full_pools_post_to_each_other", []
     done.wait();
     expect_all_ended(first, 2);
     expect_all_ended(second, 2);
+});
+
+// After the first, handlers that run on their caller do not pass the door.
+const scenario callers_against_change("callers_against_change", [] {
+    int runs[2] = {};
+    std::atomic<int> started = 0, running = 0;
+    latch gate;
+    auto settings = sized(1, 1, spillway::synchronous(spillway::caller_runs));
+    settings.on_error = [](const std::exception_ptr&) {};
+    pool worker(settings);
+    give(worker, gate.waiter());
+    const auto produce = [&](int& ran) {
+        for (int i = 0; i < 3; ++i) {
+            asio::post(worker, [&, home = std::this_thread::get_id(), fails = pick(4) == 0] {
+                ++running;
+                ++started;
+                if (std::this_thread::get_id() == home)
+                    ++ran;
+                --running;
+                if (fails)
+                    throw std::runtime_error("broken");
+            });
+        }
+    };
+    std::jthread first([&] { produce(runs[0]); }), second([&] { produce(runs[1]); });
+    if (maybe()) {
+        worker.reconfigure({.queue = spillway::bounded(8, spillway::caller_runs)});
+        const auto home = std::this_thread::get_id();
+        asio::post(worker,
+                   [home] { expect(std::this_thread::get_id() != home, "it was not full"); });
+    }
+    gate.count_down();
+    worker.join();
+    const int started_at_join = started;
+    expect(running == 0, "join did not wait for a task on its caller");
+    first.join();
+    second.join();
+    expect(started == started_at_join, "a task started after join");
+    const spillway::pool_stats s = worker.stats();
+    expect(s.caller_ran == 0U + runs[0] + runs[1], "the tasks on callers are miscounted");
+    expect(s.submitted == s.completed + s.failed + s.queued, "the counters do not add up");
 });
 
 const scenario policies_against_stop("policies_against_stop", [] {

@@ -201,6 +201,11 @@ context_scope::context_scope(context values) : values_(std::move(values))
     saved_ = saved.release();
 }
 
+context_scope::context_scope(context values, detail::slots_only) : values_(std::move(values))
+{
+    enter();
+}
+
 context_scope::context_scope(detail::context_key key, std::shared_ptr<const void> value)
 {
     const context_scope* const outer = detail::innermost_scope();

@@ -140,6 +140,7 @@ public:
     bool join(time_point deadline);
     void wait_idle();
     bool wait_drained(time_point deadline, bool caller_has_permit);
+    bool wait_while_stopping() noexcept; // false if the pool has been restarted
 
     // teardown.cpp
     bool visit_unless_stopped(const std::function<void(pool&)>& visit);
@@ -285,6 +286,10 @@ private:
     void join_departed() noexcept;
 
     // work_loop.cpp
+    task_queue::entry next_task(worker& self) noexcept
+    {
+        return queue_.pop(self.reader, [&] { return is_called_away(self); });
+    }
     void work(worker& self) noexcept;
     void run_first_task(worker& self) noexcept;
     void run_entry(worker& self, const task_queue::entry& next) noexcept;

@@ -43,6 +43,15 @@ private:
     std::vector<std::thread> threads_;
 };
 
+void complete_as_guest(core& state, const std::shared_ptr<drain_completion>& done) noexcept
+{
+    state.run_as_guest([&] { done->dispatch(done); });
+    // A strand that had handlers left has put this one behind them, in a pool that has stopped.
+    // Once the workers have gone, it can overlap none of them.
+    if (!done->was_called && state.wait_while_stopping())
+        state.run_as_guest([&] { done->call(); });
+}
+
 } // namespace
 
 drain_report drain(core& state, time_point deadline, drain_caller from)
@@ -62,7 +71,7 @@ drain_report drain(core& state, time_point deadline, drain_caller from)
 }
 
 void start_drain(pool& target, duration grace, bool caller_is_tracked,
-                 std::function<void(drain_report)> done)
+                 std::shared_ptr<drain_completion> done)
 {
     const time_point deadline = deadline_after(grace);
     drain_caller from = drain_caller::outside;
@@ -73,14 +82,13 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked,
     // The thread closes the pool too, but the caller must find it closed on return.
     target.close();
     boost::asio::use_service<drain_threads>(services).start(
-        [=, state = core_ptr(&core::of(target)), done = std::move(done)]() mutable {
+        [=, state = core_ptr(&core::of(target)), done = std::move(done)] {
             platform::name_this_thread("spillway.drain", "");
-            drain_report report = drain(*state, deadline, from);
-            const auto complete = [&] { std::exchange(done, nullptr)(std::move(report)); };
+            done->report = drain(*state, deadline, from);
             if (caller_is_tracked)
-                state->run_as_guest(complete);
+                complete_as_guest(*state, done);
             else
-                state->guard(complete);
+                state->guard([&] { done->dispatch(done); });
         });
 }
 

@@ -29,9 +29,7 @@ task_queue::entry core::spin(worker& self) noexcept
             sleepers_.start_searching(self);
         }
         self.habit.spin(
-            [&] {
-                return is_called_away(self) || static_cast<bool>(found = queue_.pop(self.reader));
-            },
+            [&] { return is_called_away(self) || static_cast<bool>(found = next_task(self)); },
             self.pace.patience());
     }
     spinners_.fetch_sub(1, std::memory_order_relaxed);

@@ -149,15 +149,17 @@ public:
     /// How many tasks have ended or been removed.
     std::uint64_t done() const noexcept { return done_.load(std::memory_order_acquire); }
 
-    /// Counts the reader's last task and takes the next, if that is published.
-    entry pop(reader& consumer) noexcept
+    /// Counts the reader's last task and takes the next, if that is published. `is_barred` is asked
+    /// after the task is seen, so it knows of all that happened before the task was queued.
+    template <class Predicate>
+    entry pop(reader& consumer, Predicate is_barred) noexcept
     {
         const std::lock_guard lock(head_lock_);
         count(consumer);
         for (;;) {
             record* const found = head_.next;
             const task_type* const type = found->type.load(std::memory_order_acquire);
-            if (!type)
+            if (!type || is_barred())
                 return {};
             if (type == &end_of_segment) [[unlikely]] {
                 leave_segment();

@@ -55,7 +55,7 @@ void core::finish_for_destructor() noexcept
 void core::destroy_queued_tasks() noexcept
 {
     task_queue::reader reader;
-    while (const task_queue::entry next = queue_.pop(reader)) {
+    while (const task_queue::entry next = queue_.pop(reader, [] { return false; })) {
         next.type->discard(next.found->storage(), boost::asio::error::operation_aborted);
         reader.ended(outcome::abandoned);
     }

@@ -17,8 +17,8 @@ void core::work(worker& self) noexcept
 
     for (;;) {
         task_queue::entry next;
-        if (!is_called_away(self) && !std::exchange(self.steps_aside, false)) [[likely]] {
-            next = queue_.pop(self.reader);
+        if (!std::exchange(self.steps_aside, false)) [[likely]] {
+            next = next_task(self);
             if (!next) [[unlikely]] {
                 self.timer.pause(run_times_);
                 next = spin(self);

@@ -99,6 +99,16 @@ BOOST_AUTO_TEST_CASE(cancel_after_ends_a_call_in_a_pool_whose_workers_are_all_st
     });
 }
 
+BOOST_AUTO_TEST_CASE(a_call_with_cancel_after_hears_that_its_pool_is_destroyed)
+{
+    support::transcript log;
+    {
+        spillway::pool db(1, spillway::held);
+        db.async_submit(nothing, asio::cancel_after(1h, log.handler()));
+    }
+    BOOST_TEST(log.await(1) == "aborted");
+}
+
 cobalt::task<int> offload(spillway::pool& cpu)
 {
     const std::thread::id home = std::this_thread::get_id();

@@ -503,6 +503,25 @@ BOOST_AUTO_TEST_CASE(a_propagated_variable_travels_with_a_task_and_never_survive
     BOOST_TEST(log.await() == "[t-1] [] [] [t-2] [] []");
 }
 
+BOOST_AUTO_TEST_CASE(a_bound_stackful_body_leaves_no_propagated_variable_to_other_handlers)
+{
+    transcript log;
+    asio::io_context io;
+    const auto travels = propagate_trace_id();
+    trace_id = "t-1";
+    request_id.with("r-1", [&] {
+        asio::spawn(io, bind_context([&](const asio::yield_context& yield) {
+                        asio::post(io, [&] { log.add(current_id() + '[' + trace_id + ']'); });
+                        asio::post(yield);
+                        log.add(current_id());
+                    }),
+                    asio::detached);
+    });
+    trace_id = "";
+    io.run();
+    BOOST_TEST(log.await() == "none[] r-1");
+}
+
 BOOST_AUTO_TEST_CASE(a_propagator_that_throws_fails_only_its_task)
 {
     BOOST_CHECK_THROW(spillway::propagator(spillway::propagation<int>{}), std::invalid_argument);

@@ -3,6 +3,7 @@
 
 #include <spillway/bound_executor.hpp>
 #include <spillway/context.hpp>
+#include <spillway/detail/yield_token.hpp>
 
 #include <boost/asio/associator.hpp>
 #include <boost/asio/async_result.hpp>
@@ -15,7 +16,23 @@ namespace spillway {
 namespace detail {
 template <class Target, class... Signatures>
 struct binding_result;
+
+// A stackful coroutine's body suspends unseen, and would leave its values in the thread's
+// variables.
+template <class Function, class... Args>
+decltype(auto) call_bound(context values, Function&& function, Args&&... args)
+{
+    if constexpr ((yield_token<Args> || ...)) {
+        const context_scope scope(std::move(values), slots_only());
+        return detail::call_within(scope, std::forward<Function>(function),
+                                   std::forward<Args>(args)...);
+    } else {
+        return detail::call_in(std::move(values), std::forward<Function>(function),
+                               std::forward<Args>(args)...);
+    }
 }
+
+} // namespace detail
 
 /// A handler or a completion token whose handler runs in one context. It keeps the target's
 /// associated executor, allocator and cancellation slot. Made by `bind_context`.
@@ -34,20 +51,20 @@ public:
     template <class... Args>
     std::invoke_result_t<Target&, Args...> operator()(Args&&... args) &
     {
-        return detail::call_in(context_, target_, std::forward<Args>(args)...);
+        return detail::call_bound(context_, target_, std::forward<Args>(args)...);
     }
 
     template <class... Args>
     std::invoke_result_t<Target, Args...> operator()(Args&&... args) &&
     {
-        return detail::call_in(std::move(context_), std::move(target_),
-                               std::forward<Args>(args)...);
+        return detail::call_bound(std::move(context_), std::move(target_),
+                                  std::forward<Args>(args)...);
     }
 
     template <class... Args>
     std::invoke_result_t<const Target&, Args...> operator()(Args&&... args) const&
     {
-        return detail::call_in(context_, target_, std::forward<Args>(args)...);
+        return detail::call_bound(context_, target_, std::forward<Args>(args)...);
     }
 
 private:

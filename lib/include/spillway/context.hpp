@@ -14,6 +14,9 @@ namespace detail {
 struct context_values;
 struct context_access;
 struct saved_thread_locals;
+struct slots_only
+{
+};
 
 /// Names a slot or a propagator. Never reused, unlike an address.
 using context_key = std::uint64_t;
@@ -74,6 +77,9 @@ class SPILLWAY_DECL context_scope
 public:
     /// If a propagator throws, the thread is left as it was.
     explicit context_scope(context values);
+
+    /// Leaves the propagated variables alone. For `bind_context`.
+    context_scope(context values, detail::slots_only);
 
     /// Sets one slot and leaves the rest, and the propagated variables, alone. For `context_slot`.
     context_scope(detail::context_key key, std::shared_ptr<const void> value);

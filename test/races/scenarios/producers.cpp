@@ -98,7 +98,7 @@ const scenario full_pools_post_to_each_other("full_pools_post_to_each_other", []
 // After the first, handlers that run on their caller do not pass the door.
 const scenario callers_against_change("callers_against_change", [] {
     int runs[2] = {};
-    std::atomic<int> started = 0, running = 0;
+    std::atomic<int> started = 0, followed_up = 0;
     latch gate;
     auto settings = sized(1, 1, spillway::synchronous(spillway::caller_runs));
     settings.on_error = [](const std::exception_ptr&) {};
@@ -107,11 +107,10 @@ const scenario callers_against_change("callers_against_change", [] {
     const auto produce = [&](int& ran) {
         for (int i = 0; i < 3; ++i) {
             asio::post(worker, [&, home = std::this_thread::get_id(), fails = pick(4) == 0] {
-                ++running;
                 ++started;
                 if (std::this_thread::get_id() == home)
                     ++ran;
-                --running;
+                asio::post(worker, [&] { ++followed_up; });
                 if (fails)
                     throw std::runtime_error("broken");
             });
@@ -126,11 +125,9 @@ const scenario callers_against_change("callers_against_change", [] {
     }
     gate.count_down();
     worker.join();
-    const int started_at_join = started;
-    expect(running == 0, "join did not wait for a task on its caller");
     first.join();
     second.join();
-    expect(started == started_at_join, "a task started after join");
+    expect(followed_up == started, "join did not wait for a task on its caller");
     const spillway::pool_stats s = worker.stats();
     expect(s.caller_ran == 0U + runs[0] + runs[1], "the tasks on callers are miscounted");
     expect(s.submitted == s.completed + s.failed + s.queued, "the counters do not add up");

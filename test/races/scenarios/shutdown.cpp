@@ -37,6 +37,16 @@ const scenario arrival_against_join("arrival_against_join", [] {
            "a task ran after join");
 });
 
+const scenario post_after_stop("post_after_stop", [] {
+    auto settings = sized(1, 2, spillway::bounded(4, spillway::reject));
+    settings.on_error = [](const std::exception_ptr&) {}; // tasks are abandoned
+    pool workers(settings);
+    give(workers, [] {});
+    workers.stop();
+    asio::post(workers, [] { fail("a handler ran that was posted after stop"); });
+    workers.join();
+});
+
 const scenario arrival_against_stop("arrival_against_stop", [] {
     int posted_runs = 0, submitted_runs = 0;
     bool was_posted = false;

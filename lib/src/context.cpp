@@ -102,6 +102,11 @@ struct context_access
         return scope && scope->values_ == values ? scope : nullptr;
     }
 
+    static bool ignores_variables(const context_scope& scope) noexcept
+    {
+        return scope.ignores_variables_;
+    }
+
     static void give_back(context_scope& scope) noexcept { ++scope.spare_references_; }
 
     static const context_values* detach(context& from) noexcept
@@ -147,7 +152,8 @@ context context::current()
     context_scope* const scope = detail::innermost_scope();
     context values =
         scope ? context_access::adopt(context_access::take_reference(*scope)) : context();
-    if (const auto* const list = detail::propagators.load(std::memory_order_acquire)) [[unlikely]] {
+    const auto* const list = detail::propagators.load(std::memory_order_acquire);
+    if (list && !(scope && context_access::ignores_variables(*scope))) [[unlikely]] {
         for (const auto& hooks : *list)
             values = values.with(hooks->key, hooks->capture());
     }
@@ -201,7 +207,8 @@ context_scope::context_scope(context values) : values_(std::move(values))
     saved_ = saved.release();
 }
 
-context_scope::context_scope(context values, detail::slots_only) : values_(std::move(values))
+context_scope::context_scope(context values, detail::slots_only)
+    : values_(std::move(values)), ignores_variables_(true)
 {
     enter();
 }
@@ -211,6 +218,7 @@ context_scope::context_scope(detail::context_key key, std::shared_ptr<const void
     const context_scope* const outer = detail::innermost_scope();
     values_ =
         outer ? outer->values_.with(key, std::move(value)) : context().with(key, std::move(value));
+    ignores_variables_ = outer && outer->ignores_variables_;
     enter();
 }
 

@@ -140,7 +140,6 @@ public:
     bool join(time_point deadline);
     void wait_idle();
     bool wait_drained(time_point deadline, bool caller_has_permit);
-    bool wait_while_stopping() noexcept; // false if the pool has been restarted
 
     // teardown.cpp
     bool visit_unless_stopped(const std::function<void(pool&)>& visit);
@@ -321,6 +320,7 @@ private:
 
     // io_turns.cpp
     std::size_t seats() const noexcept;
+    bool has_seat_for(const worker& self) const noexcept;
     std::size_t workers_in_handlers() const noexcept;
     bool run_io_handler(worker& self, std::optional<time_point> deadline) noexcept;
     bool await_io_handler(worker& self, time_point deadline) noexcept;
@@ -346,6 +346,7 @@ private:
     void find_stuck_handlers(time_point time) noexcept;
     void review_seats(time_point time) noexcept;
     void thin_seats(time_point time, std::uint64_t preemptions) noexcept;
+    void refill_seats(door_lock& lock) noexcept;
     bool has_worker_in_reactor() const noexcept;
     void send_probe(time_point time) noexcept;
     void probe_arrived() noexcept;

@@ -43,15 +43,6 @@ private:
     std::vector<std::thread> threads_;
 };
 
-void complete_as_guest(core& state, const std::shared_ptr<drain_completion>& done) noexcept
-{
-    state.run_as_guest([&] { done->dispatch(done); });
-    // A strand that had handlers left has put this one behind them, in a pool that has stopped.
-    // Once the workers have gone, it can overlap none of them.
-    if (!done->was_called && state.wait_while_stopping())
-        state.run_as_guest([&] { done->call(); });
-}
-
 } // namespace
 
 drain_report drain(core& state, time_point deadline, drain_caller from)
@@ -71,7 +62,7 @@ drain_report drain(core& state, time_point deadline, drain_caller from)
 }
 
 void start_drain(pool& target, duration grace, bool caller_is_tracked,
-                 std::shared_ptr<drain_completion> done)
+                 std::function<void(drain_report)> done)
 {
     const time_point deadline = deadline_after(grace);
     drain_caller from = drain_caller::outside;
@@ -82,13 +73,14 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked,
     // The thread closes the pool too, but the caller must find it closed on return.
     target.close();
     boost::asio::use_service<drain_threads>(services).start(
-        [=, state = core_ptr(&core::of(target)), done = std::move(done)] {
+        [=, state = core_ptr(&core::of(target)), done = std::move(done)]() mutable {
             platform::name_this_thread("spillway.drain", "");
-            done->report = drain(*state, deadline, from);
+            drain_report report = drain(*state, deadline, from);
+            const auto complete = [&] { std::exchange(done, nullptr)(std::move(report)); };
             if (caller_is_tracked)
-                complete_as_guest(*state, done);
+                state->run_as_guest(complete);
             else
-                state->guard([&] { done->dispatch(done); });
+                state->guard(complete);
         });
 }
 

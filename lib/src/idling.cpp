@@ -97,7 +97,7 @@ bool core::rest(worker& self) noexcept
             continue;
         self.timer.forget();
         self.has_slept = true;
-        if (!watches && (sleepers_.seated() < seats() || probe_is_late_))
+        if (!watches && has_seat_for(self))
             sit(lock, self);
         else if (park(lock, self, watches))
             return true;

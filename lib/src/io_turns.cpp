@@ -28,6 +28,14 @@ std::size_t core::seats() const noexcept
     return seating_.is_thinned() ? seating::fewer_than(all, processors_) : all;
 }
 
+bool core::has_seat_for(const worker& self) const noexcept
+{
+    // One that the watchdog has chosen to stay keeps its seat, as the others may be stuck in
+    // theirs.
+    return sleepers_.seated() < seats() || probe_is_late_ ||
+           (seating_.is_thinned() && !self.gives_up_seat.load(std::memory_order_relaxed));
+}
+
 std::size_t core::workers_in_handlers() const noexcept
 {
     if (!does_io_.load(std::memory_order_relaxed))

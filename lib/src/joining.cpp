@@ -113,13 +113,6 @@ void core::wait_idle()
     await(lock, &core::is_idle_or_stopped, never);
 }
 
-bool core::wait_while_stopping() noexcept
-{
-    door_lock lock(door_);
-    await(lock, &core::is_not_stopping, never);
-    return has_terminated();
-}
-
 bool core::wait_drained(time_point deadline, bool caller_has_permit)
 {
     door_lock lock(door_);

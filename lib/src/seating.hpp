@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace spillway::detail {
 
@@ -34,12 +35,12 @@ public:
     bool is_busy() const noexcept { return full_rate_ >= busy_rate; }
 
     /// Called every few milliseconds, and every millisecond while they are thinned.
-    void review(const reading& now) noexcept
+    void review(const reading& now, std::size_t would_stay) noexcept
     {
         if (is_thinned_)
             review_thinned(now);
         else
-            review_full(now);
+            review_full(now, would_stay);
         last_ = now;
     }
 
@@ -57,14 +58,24 @@ private:
                seconds(std::max(to.time - from.time, duration(1))).count();
     }
 
-    void review_full(const reading& now) noexcept
+    void review_full(const reading& now, std::size_t would_stay) noexcept
     {
         if (now.time - began_.time < sample)
             return;
         full_rate_ = rate(began_, now);
-        const bool is_crowded = began_.preemptions > 0 && now.preemptions > began_.preemptions;
+        const bool is_crowded =
+            began_.preemptions > 0 && now.preemptions > began_.preemptions + would_stay;
         is_thinned_ = is_busy() && is_crowded && !now.is_late && now.time >= next_trial_;
-        began_ = now;
+        began_ = sampled_ = now;
+    }
+
+    // The rate with every worker is known only for the load of that time.
+    bool has_load_risen(const reading& now) noexcept
+    {
+        if (now.time - sampled_.time < sample)
+            return false;
+        const reading from = std::exchange(sampled_, now);
+        return from.time != began_.time && rate(from, now) > 1.5 * rate(began_, from);
     }
 
     void review_thinned(const reading& now) noexcept
@@ -72,7 +83,8 @@ private:
         const duration stretch = now.time - began_.time;
         const bool is_slower = now.is_late || rate(began_, now) < 0.9 * full_rate_;
         const bool has_stalled = rate(last_, now) < 0.1 * full_rate_; // a handler may be blocking
-        if (!has_stalled && stretch < longest_stretch && (!is_slower || stretch < sample))
+        if (!has_stalled && !has_load_risen(now) && stretch < longest_stretch &&
+            (!is_slower || stretch < sample))
             return;
         pause_ = is_slower ? std::min(2 * pause_ + sample, longest_pause) : duration();
         next_trial_ = now.time + pause_;
@@ -82,6 +94,7 @@ private:
 
     bool is_thinned_ = false;
     reading began_;
+    reading sampled_;
     reading last_;
     double full_rate_ = 0;
     duration pause_{};

@@ -83,7 +83,7 @@ void core::watch() noexcept
         relieve_reactor(lock, time);
 
     if (was_thinned && !seating_.is_thinned())
-        wake_parked(lock);
+        refill_seats(lock);
     top_up(lock, io_has_no_thread ? 1 : 0);
     schedule_watch(time);
     if (time - last_trim_ >= memory) {
@@ -100,7 +100,8 @@ void core::thin_seats(time_point time, std::uint64_t preemptions) noexcept
     std::uint64_t handlers = counters_.io_handlers;
     for (const worker& member : crew_)
         handlers += member.io_ended();
-    seating_.review({time, handlers, threads_ > 1 ? preemptions : 0, probe_is_late_});
+    seating_.review({time, handlers, threads_ > 1 ? preemptions : 0, probe_is_late_},
+                    seating::fewer_than(threads_, processors_));
 
     std::size_t free_seats = seats();
     for (worker& member : crew_) {
@@ -110,6 +111,13 @@ void core::thin_seats(time_point time, std::uint64_t preemptions) noexcept
         free_seats -= stays && free_seats > 0 ? 1 : 0;
         member.gives_up_seat.store(!stays, std::memory_order_relaxed);
     }
+}
+
+// Wakes no more than are needed, or those above core would never reach their keep-alive.
+void core::refill_seats(door_lock& lock) noexcept
+{
+    for (std::size_t filled = sleepers_.seated(); filled < seats(); ++filled)
+        wake(lock, sleepers_.pick_parked());
 }
 
 // A worker does not time I/O handlers, but one that is in the same one as last round is stuck.

@@ -264,26 +264,6 @@ BOOST_AUTO_TEST_CASE(a_drain_that_runs_out_of_time_reports_what_is_left)
     BOOST_TEST(log.await() == "aborted handed_back");
 }
 
-BOOST_AUTO_TEST_CASE(a_drain_completes_on_a_strand_that_it_has_left_with_handlers)
-{
-    transcript log;
-    spillway::pool cpu(1);
-    const support::gate held;
-    support::occupy(cpu, held);
-    const auto strand = asio::make_strand(cpu);
-    asio::post(strand, log.task("left"));
-    cpu.async_drain(1ms, asio::bind_executor(strand, [&](const drain_report& report) {
-                        log.add(std::to_string(report.handlers_left));
-                    }));
-    BOOST_REQUIRE(support::eventually([&] { return cpu.stopped(); }));
-    held.open();
-    BOOST_TEST(log.await(1) == "1");
-
-    cpu.restart();
-    cpu.join();
-    BOOST_TEST(log.await() == "1 left");
-}
-
 BOOST_AUTO_TEST_CASE(a_drains_handler_may_destroy_the_pool)
 {
     transcript log;

@@ -507,6 +507,7 @@ BOOST_AUTO_TEST_CASE(a_bound_stackful_body_leaves_no_propagated_variable_to_othe
 {
     transcript log;
     asio::io_context io;
+    spillway::pool cpu(1);
     const auto travels = propagate_trace_id();
     trace_id = "t-1";
     request_id.with("r-1", [&] {
@@ -514,12 +515,14 @@ BOOST_AUTO_TEST_CASE(a_bound_stackful_body_leaves_no_propagated_variable_to_othe
                         asio::post(io, [&] { log.add(current_id() + '[' + trace_id + ']'); });
                         asio::post(yield);
                         log.add(current_id());
+                        log.add(cpu.submit([] { return trace_id; }).get());
                     }),
                     asio::detached);
     });
-    trace_id = "";
+    trace_id = "other";
     io.run();
-    BOOST_TEST(log.await() == "none[] r-1");
+    BOOST_TEST(std::exchange(trace_id, "") == "other");
+    BOOST_TEST(log.await() == "none[other] r-1 t-1");
 }
 
 BOOST_AUTO_TEST_CASE(a_propagator_that_throws_fails_only_its_task)

@@ -22,7 +22,7 @@ struct server
             now.time += 1ms;
             now.handlers += choice.is_thinned() ? handlers_when_thinned : handlers_when_full;
             now.preemptions += preemptions;
-            choice.review(now);
+            choice.review(now, would_stay);
         }
         return thinned / static_cast<double>(span.count());
     }
@@ -31,6 +31,8 @@ struct server
     unsigned handlers_when_full = 200;
     unsigned handlers_when_thinned = 250;
     unsigned preemptions = 3;
+
+    std::size_t would_stay = 1;
 
     seating choice;
     seating::reading now;
@@ -55,6 +57,7 @@ BOOST_AUTO_TEST_CASE(trials_become_rare_where_it_is_slower)
 BOOST_AUTO_TEST_CASE(there_is_no_trial_with_processors_to_spare_or_little_to_do)
 {
     BOOST_TEST(server{.preemptions = 0}.run_for(1s) == 0.0);
+    BOOST_TEST(server{.would_stay = 32}.run_for(1s) == 0.0);
     BOOST_TEST(server{.handlers_when_full = 5}.run_for(1s) == 0.0);
 }
 
@@ -72,6 +75,15 @@ BOOST_AUTO_TEST_CASE(a_stall_or_a_late_probe_ends_it_in_one_round)
     behind.now.is_late = true;
     behind.run_for(1ms);
     BOOST_TEST(behind.run_for(1s) == 0.0);
+}
+
+BOOST_AUTO_TEST_CASE(a_burst_after_a_light_load_gets_every_worker)
+{
+    server quiet{.handlers_when_full = 20, .handlers_when_thinned = 20};
+    BOOST_REQUIRE(quiet.run_for(50ms) > 0.5);
+    quiet.handlers_when_full = 1000;
+    quiet.handlers_when_thinned = 600;
+    BOOST_TEST(quiet.run_for(400ms) < 0.1);
 }
 
 BOOST_AUTO_TEST_CASE(half_stay_of_those_that_could_run_at_once)

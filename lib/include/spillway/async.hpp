@@ -5,7 +5,6 @@
 
 #include <spillway/detail/async_job.hpp>
 #include <spillway/detail/completion.hpp>
-#include <spillway/detail/drain_completion.hpp>
 #include <spillway/detail/spawn_job.hpp>
 #include <spillway/detail/yield_token.hpp>
 #include <spillway/pool.hpp>
@@ -14,6 +13,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/system_executor.hpp>
 
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -150,6 +150,24 @@ struct initiate_acquire : initiation
     }
 };
 
+/// Drains `target` on a new thread, and calls `done` there as if on one of its workers.
+SPILLWAY_DECL void start_drain(pool& target, duration grace, bool caller_is_tracked,
+                               std::function<void(drain_report)> done);
+
+template <class Executor>
+bool belongs_to(const Executor& executor, const boost::asio::execution_context& owner)
+{
+    namespace asio = boost::asio;
+    // Asking the system executor for its context would start that context's threads.
+    if constexpr (!std::is_same_v<Executor, asio::system_executor> &&
+                  asio::can_query<Executor, asio::execution::context_t>::value) {
+        const asio::execution_context& found = asio::query(executor, asio::execution::context);
+        return &found == &owner;
+    } else {
+        return false;
+    }
+}
+
 struct initiate_drain : initiation
 {
     template <class Handler>
@@ -162,8 +180,14 @@ struct initiate_drain : initiation
         auto tracked = asio::prefer(executor, asio::execution::blocking.possibly,
                                     asio::execution::outstanding_work.tracked);
         start_drain(*target, grace, own,
-                    std::make_shared<drain_handler<Handler, decltype(tracked)>>(
-                        std::move(handler), std::move(tracked)));
+                    [tracked,
+                     handler = std::make_shared<Handler>(std::move(handler))](drain_report report) {
+                        tracked.execute(
+                            [handler = std::move(*handler),
+                             report = std::make_shared<drain_report>(std::move(report))]() mutable {
+                                std::move(handler)(std::move(*report));
+                            });
+                    });
     }
 };
 

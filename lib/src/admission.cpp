@@ -56,13 +56,13 @@ void execute(pool& target, std::size_t flags, const task_source& handler)
         core::of(target).execute(flags, handler);
 }
 
-void core::execute(std::size_t flags, const task_source& handler)
+BOOST_FORCEINLINE void core::execute(std::size_t flags, const task_source& handler)
 {
     if (seems_full() && !(flags & tracks_work) && run_in_lane(handler)) [[unlikely]]
         return;
     door_lock lock(door_);
     if (passes_gate()) [[likely]]
-        enqueue(lock, handler);
+        append(lock, handler, nullptr);
     else
         admit_slowly(lock,
                      {handler, flags & tracks_work ? route::tracked_executor : route::executor});
@@ -143,8 +143,13 @@ void core::note_backlog(load now) noexcept
     counters_.peak_queued = std::max<std::size_t>(counters_.peak_queued, now.backlog());
 }
 
-// Unlocks. Once the record is published the pool may be destroyed, unless a worker awaits waking.
 void core::enqueue(door_lock& lock, const task_source& source, waiter* producer)
+{
+    append(lock, source, producer);
+}
+
+// Unlocks. Once the record is published the pool may be destroyed, unless a worker awaits waking.
+BOOST_FORCEINLINE void core::append(door_lock& lock, const task_source& source, waiter* producer)
 {
     const task_type& type = *source.type;
     const bool must_wake = sleepers_.wake_needed();

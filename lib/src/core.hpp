@@ -215,6 +215,7 @@ private:
     bool is_follow_up(route way) const noexcept;
     error_code admit_slowly(door_lock& lock, const request& arrival);
     void enqueue(door_lock& lock, const task_source& source, waiter* producer = nullptr);
+    void append(door_lock& lock, const task_source& source, waiter* producer);
     void enqueue_job(const place& at, const task_source& source, waiter* producer) noexcept;
 
     // overflow.cpp

@@ -163,16 +163,6 @@ void pool::reconfigure(const reconfiguration& change)
     core_->reconfigure(change);
 }
 
-void detail::work_started(pool& target) noexcept
-{
-    core::of(target).work_started();
-}
-
-void detail::work_finished(pool& target) noexcept
-{
-    core::of(target).work_finished();
-}
-
 bool detail::is_worker_of(const pool& target) noexcept
 {
     return core::of(target).is_own_worker();

@@ -34,6 +34,16 @@ void core::work_finished() noexcept
         subtract_work(1);
 }
 
+void work_started(pool& target) noexcept
+{
+    core::of(target).work_started();
+}
+
+void work_finished(pool& target) noexcept
+{
+    core::of(target).work_finished();
+}
+
 void core::flush_work(worker& self) noexcept
 {
     if (self.spare_work > 0)

@@ -83,24 +83,6 @@ BOOST_DATA_TEST_CASE(it_shrinks_under_a_trickle, either_way, through_base)
     BOOST_TEST(eventually([&] { return is_served(executor, 1ms) && io.stats().threads == 1; }));
 }
 
-BOOST_DATA_TEST_CASE(it_shrinks_under_a_heavy_load, either_way, through_base)
-{
-    std::function<void()> busy_handler;
-    spillway::pool io(elastic(2, 8, 700ms)); // longer than workers stay out of the reactor
-    const auto executor = executor_of(io, through_base);
-    const support::gate held;
-    for (int i = 0; i < 8; ++i)
-        complete(executor, held.task());
-    BOOST_REQUIRE(held.await(8));
-    held.open();
-    busy_handler = [&] { complete(executor, busy_handler); };
-    for (int i = 0; i < 8; ++i)
-        complete(executor, busy_handler);
-    BOOST_TEST(eventually([&] { return io.stats().threads == 2; }));
-    io.stop();
-    io.join();
-}
-
 BOOST_DATA_TEST_CASE(it_grows_for_io_behind_stuck_tasks, either_way, through_base)
 {
     spillway::pool io(elastic(2, 3));

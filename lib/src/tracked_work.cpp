@@ -84,10 +84,16 @@ void core::settle(door_lock& lock) noexcept
 {
     if (observers_.empty())
         return;
-    // With a signal of ours pending, the `io_context` would stop a little later and not under the
-    // door, and a task admitted in between would be left behind. Its taker comes here again.
-    if (joiners_ > 0 && holds_reactor_ && phase_ == phase::running && !probe_is_pending_ &&
-        !sleepers_.kick_pending() && tracked_.load(std::memory_order_acquire) == 0 && is_idle()) {
+    const bool may_end = joiners_ > 0 && holds_reactor_ && phase_ == phase::running &&
+                         tracked_.load(std::memory_order_acquire) == 0 && is_idle();
+    if (may_end && (probe_is_pending_ || sleepers_.kick_pending())) {
+        // The signal's taker comes here again. With no taker, and none on its way in, the count is
+        // exact, and no thread need be started for it.
+        if (threads_ == 0 && visitors_.load(std::memory_order_acquire) == 0 && !has_pending_io()) {
+            ran_out_of_work_ = true;
+            halt(lock);
+        }
+    } else if (may_end) {
         holds_reactor_ = false;
         shut_gate();
         const bool was_stopped = reactor_.stopped();

@@ -322,8 +322,10 @@ private:
     // io_turns.cpp
     std::size_t seats() const noexcept;
     bool has_seat_for(const worker& self) const noexcept;
+    bool must_stand(const worker& self) const noexcept;
     std::size_t workers_in_handlers() const noexcept;
     bool run_io_handler(worker& self, std::optional<time_point> deadline) noexcept;
+    bool run_ready_handlers(worker& self, time_point end) noexcept;
     bool await_io_handler(worker& self, time_point deadline) noexcept;
     void serve_io(worker& self, time_point deadline, duration keep_alive) noexcept;
     void sit(door_lock& lock, worker& self) noexcept;
@@ -354,6 +356,7 @@ private:
     void relieve_reactor(door_lock& lock, time_point time) noexcept;
 
     // tracked_work.cpp
+    void add_work() noexcept;
     void subtract_work(std::size_t units) noexcept;
     void flush_work(worker& self) noexcept;
     void keep_reactor_running() noexcept;

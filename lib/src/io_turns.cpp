@@ -36,6 +36,11 @@ bool core::has_seat_for(const worker& self) const noexcept
            (seating_.is_thinned() && !self.gives_up_seat.load(std::memory_order_relaxed));
 }
 
+bool core::must_stand(const worker& self) const noexcept
+{
+    return is_called_away(self) || self.gives_up_seat.load(std::memory_order_relaxed);
+}
+
 std::size_t core::workers_in_handlers() const noexcept
 {
     if (!does_io_.load(std::memory_order_relaxed))
@@ -74,13 +79,27 @@ BOOST_FORCEINLINE bool core::run_io_handler(worker& self,
     return true;
 }
 
+// Runs at least one handler if one is ready, and goes on until `end`; or, if that is `never`, for as
+// long as the worker may keep its seat. This is the only caller of `poll_one`, so that the compiler
+// inlines it: every frame above a system call costs a mispredicted return.
+BOOST_NOINLINE bool core::run_ready_handlers(worker& self, time_point end) noexcept
+{
+    bool ran = false;
+    while (run_io_handler(self, std::nullopt)) {
+        ran = true;
+        if (end == never ? must_stand(self) : now() >= end)
+            break;
+    }
+    return ran;
+}
+
 // Called when no handler is ready. Where others are seated, one of them gets the next event.
 bool core::await_io_handler(worker& self, time_point deadline) noexcept
 {
     flush_work(self); // a worker that sleeps must not keep `join()` waiting
     bool ran = false;
     const auto poll_once = [&] {
-        return (ran = run_io_handler(self, std::nullopt)) || self.got_signal();
+        return (ran = run_ready_handlers(self, time_point())) || self.got_signal();
     };
     if (sleepers_.seems_seated_alone() && self.io_habit.wants_to_spin() &&
         self.io_habit.spin(poll_once))
@@ -95,11 +114,10 @@ void core::serve_io(worker& self, time_point deadline, duration keep_alive) noex
 {
     if (is_called_away(self) || !run_io_handler(self, deadline))
         return;
-    while (!is_called_away(self) && !self.gives_up_seat.load(std::memory_order_relaxed)) {
+    while (!must_stand(self)) {
         // While handlers are ready it keeps its spare tracked work, and reads no clock.
-        if (run_io_handler(self, std::nullopt))
-            continue;
-        if (self.got_signal())
+        run_ready_handlers(self, never);
+        if (self.got_signal() || must_stand(self))
             break;
         self.idle_since = now();
         if (!await_io_handler(self, deadline == never ? never : later(self.idle_since, keep_alive)))
@@ -137,9 +155,8 @@ void core::poll(worker& self) noexcept
     self.timer.pause(run_times_);
     queue_.release(self.reader);
     const time_point start = now();
-    time_point time = start;
-    for (bool ran = true; ran && time - start < poll_length; time = now())
-        ran = run_io_handler(self, std::nullopt);
+    run_ready_handlers(self, start + poll_length);
+    const time_point time = now();
     self.next_poll = time + std::max<duration>(poll_interval, time - start); // half for the tasks
 
     if (self.got_signal() || reactor_.stopped()) {

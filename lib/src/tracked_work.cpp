@@ -10,10 +10,15 @@ namespace spillway::detail {
 // pays for the next one, and the shared count only ever overstates.
 void core::work_started() noexcept
 {
-    if (is_own_worker() && this_thread.self->spare_work > 0) {
+    if (is_own_worker() && this_thread.self->spare_work > 0)
         --this_thread.self->spare_work;
-        return;
-    }
+    else
+        add_work();
+}
+
+// Not inlined, so that the usual path above saves no registers.
+BOOST_NOINLINE void core::add_work() noexcept
+{
     std::size_t count = tracked_.load(std::memory_order_relaxed);
     while (count > 0 && !threadless_.load(std::memory_order_relaxed)) {
         if (tracked_.compare_exchange_weak(count, count + 1, std::memory_order_relaxed))
@@ -50,7 +55,7 @@ void core::flush_work(worker& self) noexcept
         subtract_work(std::exchange(self.spare_work, 0));
 }
 
-void core::subtract_work(std::size_t units) noexcept
+BOOST_NOINLINE void core::subtract_work(std::size_t units) noexcept
 {
     std::size_t count = tracked_.load(std::memory_order_relaxed);
     while (count > units) {

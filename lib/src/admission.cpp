@@ -107,8 +107,8 @@ bool core::is_follow_up(route way) const noexcept
 error_code core::admit_slowly(door_lock& lock, const request& arrival)
 {
     for (bool may_grow = true;;) {
-        forget_fullness(); // this task may take the queue so far over its bound that callers must
-                           // wait
+        // This task may take the queue so far over its bound that callers must wait.
+        forget_fullness();
         keep_reactor_running();
         if (closed_ && is_own_call(arrival.way))
             return turn_away(lock, errc::closed);
@@ -137,10 +137,17 @@ error_code core::admit_slowly(door_lock& lock, const request& arrival)
     }
 }
 
-void core::note_backlog(load now) noexcept
+// A waiter's task is in the queue, but is not admitted yet.
+load core::without_waiters(load now) const noexcept
 {
     now.tasks -= std::min<std::uint64_t>(now.tasks, waiters_.size());
-    counters_.peak_queued = std::max<std::size_t>(counters_.peak_queued, now.backlog());
+    return now;
+}
+
+void core::note_backlog(const load& now) noexcept
+{
+    counters_.peak_queued =
+        std::max<std::size_t>(counters_.peak_queued, without_waiters(now).backlog());
 }
 
 void core::enqueue(door_lock& lock, const task_source& source, waiter* producer)

@@ -39,8 +39,10 @@ bool core::run_in_lane(const task_source& handler)
         return false;
     }
     const std::size_t lane = this_thread.lane;
-    if (task_frame::on_stack(*this) || task_frame::too_deep() || is_own_worker() ||
-        this_thread.is_timekeeper || !lanes_.enter(lane))
+    if (task_frame::on_stack(*this) ||
+        decide_overflow(policy::kind::caller_runs, calling_thread(route::executor)).action !=
+            overflow_action::run_here ||
+        !lanes_.enter(lane))
         return false;
 
     const caller_run result = run_on_caller(handler);

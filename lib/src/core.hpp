@@ -211,7 +211,8 @@ private:
             gate_ = static_cast<std::int64_t>(queue_.done() - bypassed_) + headroom_;
         return ticket < gate_;
     }
-    void note_backlog(load now) noexcept;
+    load without_waiters(load now) const noexcept;
+    void note_backlog(const load& now) noexcept;
     bool is_follow_up(route way) const noexcept;
     error_code admit_slowly(door_lock& lock, const request& arrival);
     void enqueue(door_lock& lock, const task_source& source, waiter* producer = nullptr);
@@ -219,6 +220,14 @@ private:
     void enqueue_job(const place& at, const task_source& source, waiter* producer) noexcept;
 
     // overflow.cpp
+    caller calling_thread(route way) const noexcept
+    {
+        return {.way = way,
+                .is_own_worker = is_own_worker(),
+                .is_any_worker = this_thread.self != nullptr,
+                .nested_deep = task_frame::too_deep(),
+                .must_not_wait = this_thread.is_timekeeper};
+    }
     std::optional<error_code> overflow(door_lock& lock, const request& arrival, load now);
     error_code turn_away(door_lock& lock, errc reason) noexcept;
     error_code spill(door_lock& lock, request arrival, const policy& rule);
@@ -335,6 +344,10 @@ private:
     void run_through_base() noexcept;
     void note_io() noexcept;
     void mark_io(time_point time) noexcept;
+    int pending_signals() const noexcept
+    {
+        return (probe_is_pending_ ? 1 : 0) + (sleepers_.kick_pending() ? 1 : 0);
+    }
     bool has_pending_io() const noexcept;
     bool reactor_needs_thread() const noexcept;
     bool has_done_io() const noexcept // a held pool only expects to
@@ -429,8 +442,8 @@ private:
     shared_histogram run_times_;
     shared_histogram queue_waits_;
 
-    alignas(2 *
-            cache_line) std::atomic<std::size_t> tracked_{0}; // to and from 0 only under the door
+    // It goes to and from 0 only under the door.
+    alignas(2 * cache_line) std::atomic<std::size_t> tracked_{0};
     alignas(2 * cache_line) std::atomic<std::size_t> references_{0};
 
     alignas(2 * cache_line) phase phase_ = phase::held;
@@ -463,8 +476,7 @@ private:
 
     intrusive_list<observer, &observer::hook> observers_;
     std::size_t joiners_ = 0;
-    std::atomic<std::size_t> visitors_{
-        0}; // threads that may yet touch the pool; the destructor waits
+    std::atomic<std::size_t> visitors_{0}; // may yet touch the pool, so the destructor waits
     std::atomic<int> blocked_{0};
     std::stop_source cancelling_;
     std::stop_source closing_;

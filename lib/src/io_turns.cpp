@@ -30,8 +30,7 @@ std::size_t core::seats() const noexcept
 
 bool core::has_seat_for(const worker& self) const noexcept
 {
-    // One that the watchdog has chosen to stay keeps its seat, as the others may be stuck in
-    // theirs.
+    // One that the watchdog has chosen keeps its seat, as the others may be stuck in theirs.
     return sleepers_.seated() < seats() || probe_is_late_ ||
            (seating_.is_thinned() && !self.gives_up_seat.load(std::memory_order_relaxed));
 }
@@ -79,9 +78,9 @@ BOOST_FORCEINLINE bool core::run_io_handler(worker& self,
     return true;
 }
 
-// Runs at least one handler if one is ready, and goes on until `end`; or, if that is `never`, for as
-// long as the worker may keep its seat. This is the only caller of `poll_one`, so that the compiler
-// inlines it: every frame above a system call costs a mispredicted return.
+// Runs at least one handler if one is ready, and goes on until `end`; or, if that is `never`, for
+// as long as the worker may keep its seat. This is the only caller of `poll_one`, so that the
+// compiler inlines it: every frame above a system call costs a mispredicted return.
 BOOST_NOINLINE bool core::run_ready_handlers(worker& self, time_point end) noexcept
 {
     bool ran = false;
@@ -232,14 +231,13 @@ void core::mark_io(time_point time) noexcept
 // A signal left over from before a stop or a retirement holds up `join()` until it is taken.
 bool core::reactor_needs_thread() const noexcept
 {
-    return (joiners_ > 0 && (probe_is_pending_ || sleepers_.kick_pending())) || has_pending_io();
+    return (joiners_ > 0 && pending_signals() > 0) || has_pending_io();
 }
 
 // A running handler counts. While a signal is on its way in or out, the answer may be a false no.
 bool core::has_pending_io() const noexcept
 {
-    return reactor_.has_other_work((holds_reactor_ ? 1 : 0) + (probe_is_pending_ ? 1 : 0) +
-                                   (sleepers_.kick_pending() ? 1 : 0));
+    return reactor_.has_other_work((holds_reactor_ ? 1 : 0) + pending_signals());
 }
 
 } // namespace spillway::detail

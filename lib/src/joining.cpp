@@ -90,10 +90,8 @@ bool core::join(time_point deadline)
     }
     halt_if_reactor_stopped(lock);
     bool joined = await(lock, &core::has_terminated, deadline);
-    // The limit is on the work. Neither a signal of ours nor the workers' leaving counts against
-    // it.
-    const bool may_be_ending =
-        phase_ == phase::stopped || probe_is_pending_ || sleepers_.kick_pending();
+    // The limit is on the work, and not on a signal of ours or the workers' leaving.
+    const bool may_be_ending = phase_ == phase::stopped || pending_signals() > 0;
     if (!joined && may_be_ending && is_idle() && tracked_.load(std::memory_order_acquire) == 0 &&
         workers_in_handlers() == 0)
         joined = await(lock, &core::has_terminated, now() + leaving_time);

@@ -18,14 +18,11 @@ constexpr std::uint64_t follow_up_allowance = 1024;
 std::optional<error_code> core::overflow(door_lock& lock, const request& arrival, load now)
 {
     const policy& rule = arrival.when_full ? *arrival.when_full : options_.queue.when_full();
-    const auto [action, could_not_refuse] = decide_overflow(
-        rule.type(), {.way = arrival.way,
-                      .is_own_worker = is_own_worker(),
-                      .is_any_worker = this_thread.self != nullptr,
-                      .nested_deep = task_frame::too_deep(),
-                      .must_not_wait = this_thread.is_timekeeper || phase_ == phase::held,
-                      .has_spilled = arrival.has_spilled,
-                      .far_over_bound = now.backlog() >= limits_.capacity + follow_up_allowance});
+    caller from = calling_thread(arrival.way);
+    from.must_not_wait |= phase_ == phase::held;
+    from.has_spilled = arrival.has_spilled;
+    from.far_over_bound = now.backlog() >= limits_.capacity + follow_up_allowance;
+    const auto [action, could_not_refuse] = decide_overflow(rule.type(), from);
 
     if (could_not_refuse && !std::exchange(reported_could_not_refuse_, true)) {
         const char* const policy_name = rule.name();

@@ -91,7 +91,7 @@ void core::settle(door_lock& lock) noexcept
         return;
     const bool may_end = joiners_ > 0 && holds_reactor_ && phase_ == phase::running &&
                          tracked_.load(std::memory_order_acquire) == 0 && is_idle();
-    if (may_end && (probe_is_pending_ || sleepers_.kick_pending())) {
+    if (may_end && pending_signals() > 0) {
         // The signal's taker comes here again. With no taker, and none on its way in, the count is
         // exact, and no thread need be started for it.
         if (threads_ == 0 && visitors_.load(std::memory_order_acquire) == 0 && !has_pending_io()) {

@@ -3,6 +3,7 @@
 // Producers that wait for room: threads and suspended operations, in one line.
 
 #include "core.hpp"
+#include "job_chain.hpp"
 
 #include <algorithm>
 
@@ -54,9 +55,7 @@ bool core::has_room_for(const waiter& producer) const noexcept
     // Follow-ups may keep the pool full for ever, but not the head of the queue.
     if (producer.ticket < queue_.head_ticket() + (limits_.capacity > 0 ? 1 : 0))
         return true;
-    load admitted = current_load();
-    admitted.tasks -= std::min<std::uint64_t>(admitted.tasks, waiters_.size());
-    return admitted.has_room(limits_) || phase_ == phase::stopped;
+    return without_waiters(current_load()).has_room(limits_) || phase_ == phase::stopped;
 }
 
 void core::admit_waiters(released_waiters& released) noexcept
@@ -98,25 +97,22 @@ job_ptr core::refuse_waiter(waiter& producer, errc reason, released_waiters& rel
 void core::refuse_waiters(door_lock& lock) noexcept
 {
     released_waiters released;
-    job* first = nullptr;
-    job** last = &first;
+    job_chain refused;
     for (waiter_list* list : {&permit_waiters_, &waiters_}) {
         for (auto next = list->begin(); next != list->end();) {
             waiter& producer = *next++;
             if (!producer.owner)
                 continue;
-            if (job* const refused = refuse_waiter(producer, errc::closed, released).detach()) {
-                *last = refused;
-                last = &refused->next_aborted_;
-            }
+            if (job_ptr removed = refuse_waiter(producer, errc::closed, released))
+                refused.push(std::move(removed));
         }
     }
     admit_waiters(released);
 
     lock.unlock();
     released.tell();
-    while (first) {
-        job::refuse({std::exchange(first, first->next_aborted_), false}, errc::closed);
+    while (job_ptr next = refused.pop()) {
+        job::refuse(std::move(next), errc::closed);
         report_refusal(errc::closed);
     }
     lock.lock();

@@ -17,8 +17,8 @@ constexpr std::chrono::milliseconds threadless_interval(25);
 // A lone worker can be given no help, and each round may delay the requests that it is serving.
 constexpr std::chrono::milliseconds lone_interval(50);
 constexpr std::chrono::milliseconds quiet_interval(100);
-constexpr std::chrono::milliseconds
-    fixed_interval(500); // every worker is seated, and none can be added
+// Every worker is seated, and none can be added.
+constexpr std::chrono::milliseconds fixed_interval(500);
 
 // For how long after I/O the pool counts as busy, and after a stall keeps its extra seats.
 constexpr std::chrono::seconds memory(1);

@@ -3,6 +3,7 @@
 // How a job leaves the queue other than through a worker.
 
 #include "core.hpp"
+#include "job_chain.hpp"
 
 #include <boost/asio/error.hpp>
 
@@ -64,28 +65,22 @@ void core::run_if_queued(job& awaited)
 
 void core::abort_jobs(door_lock& lock) noexcept
 {
-    job* first = nullptr;
-    job** last = &first;
-    queue_.remove_jobs([&last](job* removed) {
-        *last = removed;
-        last = &removed->next_aborted_;
-    });
+    job_chain aborted;
+    queue_.remove_jobs([&](job* removed) { aborted.push({removed, false}); });
 
     released_waiters released;
     aborted_at_stop_ = 0;
-    for (job* removed = first; removed; removed = removed->next_aborted_) {
-        note_removed(*removed, released);
+    aborted.for_each([&](job& removed) {
+        note_removed(removed, released);
         ++aborted_at_stop_;
-    }
+    });
     ended_[outcome::cancelled] += aborted_at_stop_;
     admit_waiters(released);
 
     lock.unlock();
     released.tell();
-    while (first) {
-        job::refuse({std::exchange(first, first->next_aborted_), false},
-                    boost::asio::error::operation_aborted);
-    }
+    while (job_ptr next = aborted.pop())
+        job::refuse(std::move(next), boost::asio::error::operation_aborted);
     lock.lock();
 }
 

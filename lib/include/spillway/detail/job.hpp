@@ -24,6 +24,7 @@ namespace spillway::detail {
 
 class coroutine_launcher;
 class job;
+class job_chain;
 class running_job;
 struct expiry;
 struct record;
@@ -136,6 +137,7 @@ private:
     friend core;
     friend coroutine_launcher;
     friend expiry;
+    friend job_chain;
     friend running_job;
 
     bool claim(outcome verdict) noexcept;
@@ -156,7 +158,7 @@ private:
     waiter* waiter_ = nullptr;
     waiter* permit_waiter_ = nullptr; // guarded by the origin's door
     expiry* expiry_ = nullptr;
-    job* next_aborted_ = nullptr;
+    job* next_in_chain_ = nullptr;
     std::stop_source stop_{std::nostopstate};
     std::shared_ptr<const policy_target> spilled_to_;
 };

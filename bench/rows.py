@@ -46,6 +46,7 @@ class Row:
     rivals: tuple
     goal: Goal
     metric: str = "time"
+    passes: int = 1  # How often it runs in each round.
 
 
 def times(limit):
@@ -179,11 +180,14 @@ def servers():
             on_pool = case(workload, {"policy": "unbounded"}, workers=threads,
                            producers=connections, ms=ms)
             shape = f"{workload} on {threads}" + (", one client" if connections == 1 else "")
+            # One saturated thread is closer to the peers than the noise of a few rounds.
+            is_close = threads == 1 and connections > 1
+            peers, passes = (ASIO, 8) if is_close else (("io_context",), 1)
             for made_from, peer in ("pool", "spillway"), ("io_context&", "spillway_as_io_context"):
                 ours = replace(on_pool, peer=peer)
                 for label, metric in ("time a request", "time"), ("p99", "p99"):
                     name = f"{shape}, from {made_from}, {label}"
-                    yield Row(name, ours, ours.on("io_context"), times(1), metric)
+                    yield Row(name, ours, ours.on(*peers), times(1), metric, passes)
 
 
 SECTIONS = {

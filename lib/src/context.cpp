@@ -34,7 +34,7 @@ namespace {
 struct fiber_scopes
 {
     std::mutex mutex;
-    std::unordered_map<const void*, context_scope*> innermost;
+    std::unordered_map<std::uintptr_t, context_scope*> innermost;
 };
 
 constinit std::atomic<std::size_t> fibers_in_scopes{0};
@@ -46,7 +46,7 @@ fiber_scopes& all_fiber_scopes()
 }
 
 // Returns the scope that was the fiber's innermost.
-context_scope* exchange_fiber_scope(const void* fiber, context_scope* next)
+context_scope* exchange_fiber_scope(std::uintptr_t fiber, context_scope* next)
 {
     auto& [mutex, innermost] = all_fiber_scopes();
     const std::lock_guard lock(mutex);
@@ -60,7 +60,7 @@ context_scope* exchange_fiber_scope(const void* fiber, context_scope* next)
 context_scope* innermost_scope() noexcept
 {
     if (fibers_in_scopes.load(std::memory_order_relaxed) > 0) [[unlikely]] {
-        if (const void* const fiber = platform::current_fiber()) {
+        if (const std::uintptr_t fiber = platform::current_fiber()) {
             auto& [mutex, innermost] = all_fiber_scopes();
             const std::lock_guard lock(mutex);
             if (const auto found = innermost.find(fiber); found != innermost.end())

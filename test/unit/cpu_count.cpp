@@ -2,6 +2,7 @@
 #include <spillway/cpu_count.hpp>
 
 #include "platform/cgroup.hpp"
+#include "platform/system.hpp"
 
 #include <boost/test/unit_test.hpp>
 
@@ -11,7 +12,7 @@
 #include <random>
 #include <string>
 
-#ifdef __linux__
+#ifdef SPILLWAY_USES_LINUX
 #include <sched.h>
 #endif
 
@@ -122,7 +123,7 @@ BOOST_FIXTURE_TEST_CASE(a_container_mounts_its_own_group, fixture_tree)
     BOOST_TEST(limit() == no_limit);
 }
 
-#ifdef __linux__
+#ifdef SPILLWAY_USES_LINUX
 BOOST_AUTO_TEST_CASE(a_thread_pinned_to_one_cpu_counts_one)
 {
     auto pinned = std::async(std::launch::async, [] {

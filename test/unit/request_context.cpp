@@ -329,6 +329,21 @@ BOOST_AUTO_TEST_CASE(a_stackful_coroutine_may_be_bound_and_may_be_destroyed_insi
     BOOST_TEST(log.await() == "bound inner none none");
 }
 
+BOOST_AUTO_TEST_CASE(a_stackful_coroutine_on_a_worker_sees_the_context_of_its_executor)
+{
+    transcript log;
+    spillway::pool io(2);
+    const auto body = [&](const asio::yield_context& yield) {
+        asio::post(yield);
+        log.add(current_id());
+    };
+    request_id.with("bound", [&] {
+        asio::spawn(asio::any_io_executor(bind_context(io.get_executor())), body, asio::detached);
+    });
+    io.join();
+    BOOST_TEST(log.await() == "bound");
+}
+
 BOOST_AUTO_TEST_CASE(without_context_frees_an_object_from_the_request_that_made_it)
 {
     transcript log;

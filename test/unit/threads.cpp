@@ -2,6 +2,7 @@
 
 // The workers' threads: names, attributes, hooks, and failure to start.
 
+#include "platform/system.hpp"
 #include "support/scenarios.hpp"
 
 #include <pthread.h>
@@ -15,6 +16,7 @@ using namespace spillway;
 using namespace support;
 using namespace std::chrono_literals;
 
+#ifdef SPILLWAY_USES_LINUX
 std::set<std::string> thread_names(const std::string& pool_name, std::size_t threads)
 {
     std::mutex mutex;
@@ -71,6 +73,7 @@ BOOST_AUTO_TEST_CASE(threads_get_the_niceness_and_the_creator_keeps_its_own)
     BOOST_TEST(pool(1).submit(niceness).get() == before);
     BOOST_TEST(niceness() == before);
 }
+#endif
 
 thread_local std::string story;
 

@@ -99,7 +99,7 @@ private:
     bool ignores_variables_ = false; // the thread's may be another request's
     bool entered_ = false;           // an empty scope over no other changes nothing
     context_scope* outer_ = nullptr;
-    const void* fiber_ = nullptr; // identifies the stack, where that is not the thread's own
+    std::uintptr_t fiber_ = 0; // identifies the stack, where that is not the thread's own
     detail::saved_thread_locals* saved_ = nullptr;
     std::size_t spare_references_ = 0;
 };

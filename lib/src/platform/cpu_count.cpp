@@ -2,12 +2,13 @@
 #include <spillway/cpu_count.hpp>
 
 #include "cgroup.hpp"
+#include "system.hpp"
 
 #include <algorithm>
 #include <array>
 #include <thread>
 
-#ifdef __linux__
+#ifdef SPILLWAY_USES_LINUX
 #include <sched.h>
 #endif
 
@@ -16,7 +17,7 @@ namespace spillway {
 std::size_t available_cpus()
 {
     std::size_t cpus = std::thread::hardware_concurrency();
-#ifdef __linux__
+#ifdef SPILLWAY_USES_LINUX
     // One cpu_set_t holds 1,024 CPUs, and the call fails on a kernel that has room for more.
     std::array<cpu_set_t, 8> affinity{};
     if (sched_getaffinity(0, sizeof affinity, affinity.data()) == 0)

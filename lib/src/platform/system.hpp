@@ -8,6 +8,10 @@
 
 // What the standard library does not offer. Each has a Linux form and a portable one.
 
+#if defined(__linux__) && !defined(SPILLWAY_PORTABLE)
+#define SPILLWAY_USES_LINUX
+#endif
+
 namespace spillway::detail::platform {
 
 /// Sleeps while `word` is `expected`, until `deadline`. It may return early for no reason.
@@ -30,7 +34,7 @@ int set_niceness_of_this_thread(int value) noexcept;
 /// How often a thread of this process has had to give up its processor; 0 where that is unknown.
 std::uint64_t preemptions() noexcept;
 
-/// Null on the thread's own stack. On a fiber's, an address that identifies that fiber.
-const void* current_fiber() noexcept;
+/// 0 on the thread's own stack. On a fiber's, an address that identifies that fiber.
+std::uintptr_t current_fiber() noexcept;
 
 } // namespace spillway::detail::platform

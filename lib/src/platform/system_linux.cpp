@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: BSL-1.0
 
-#ifdef __linux__
-
 #include "system.hpp"
+
+#ifdef SPILLWAY_USES_LINUX
+
+#include "stack_root.hpp"
 
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -70,7 +71,7 @@ std::uint64_t preemptions() noexcept
     return static_cast<std::uint64_t>(usage.ru_nivcsw);
 }
 
-const void* current_fiber() noexcept
+std::uintptr_t current_fiber() noexcept
 {
     thread_local constinit std::uintptr_t stack_start = 0, stack_size = 0;
     if (stack_size == 0) {
@@ -83,18 +84,8 @@ const void* current_fiber() noexcept
             stack_start = reinterpret_cast<std::uintptr_t>(start);
         }
     }
-    if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - stack_start < stack_size)
-        return nullptr;
-
-    // Nothing records a fiber's stack, but its outermost frame is the same from anywhere on it.
-    _Unwind_Word outermost = 0;
-    _Unwind_Backtrace(
-        [](_Unwind_Context* frame, void* found) {
-            *static_cast<_Unwind_Word*>(found) = _Unwind_GetCFA(frame);
-            return _URC_NO_REASON;
-        },
-        &outermost);
-    return reinterpret_cast<const void*>(outermost); // NOLINT(performance-no-int-to-ptr)
+    const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+    return here - stack_start < stack_size ? 0 : find_stack_root().address;
 }
 
 } // namespace spillway::detail::platform

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: BSL-1.0
 
-#ifndef __linux__
-
 #include "system.hpp"
 
+#ifndef SPILLWAY_USES_LINUX
+
+#include "stack_root.hpp"
+
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <condition_variable>
+#include <future>
 #include <mutex>
 
 namespace spillway::detail::platform {
@@ -22,6 +26,20 @@ wait_bucket& bucket_for(const void* address)
 {
     static auto& buckets = *new std::array<wait_bucket, 61>; // threads may outlive main
     return buckets[reinterpret_cast<std::uintptr_t>(address) % buckets.size()];
+}
+
+// Programs are initialised on the main thread, at about the root that `main` will have.
+const std::uintptr_t main_stack = find_stack_root().address;
+constexpr std::uintptr_t smallest_stack = 4096;
+
+// Every other thread starts in the same code. If none can be started, all pass for fibers.
+std::uintptr_t find_thread_entry() noexcept
+{
+    try {
+        return std::async(std::launch::async, find_stack_root).get().code;
+    } catch (const std::exception&) {
+        return 0;
+    }
 }
 
 } // namespace
@@ -65,9 +83,13 @@ std::uint64_t preemptions() noexcept
     return 0;
 }
 
-const void* current_fiber() noexcept
+std::uintptr_t current_fiber() noexcept
 {
-    return nullptr;
+    static const std::uintptr_t thread_entry = find_thread_entry();
+    const auto [address, code] = find_stack_root();
+    const bool is_main =
+        std::max(address, main_stack) - std::min(address, main_stack) < smallest_stack;
+    return is_main || code == thread_entry ? 0 : address;
 }
 
 } // namespace spillway::detail::platform

@@ -61,6 +61,10 @@ BOOST_FORCEINLINE void core::execute(std::size_t flags, const task_source& handl
     if (seems_full() && !(flags & tracks_work) && run_in_lane(handler)) [[unlikely]]
         return;
     door_lock lock(door_);
+    // A running pool's I/O objects are used only on its worker, so nobody else has an order to
+    // keep.
+    if (limits_.max_threads + attached_ <= 1 && (is_own_worker() || phase_ != phase::running))
+        mark_next_task();
     if (passes_gate()) [[likely]]
         append(lock, handler, nullptr);
     else
@@ -114,7 +118,10 @@ error_code core::admit_slowly(door_lock& lock, const request& arrival)
             return turn_away(lock, errc::closed);
 
         load now = current_load();
-        if (may_grow && phase_ == phase::running && needs_thread(limits_, now)) {
+        // A new thread runs its first task unasked, so a `stop()` through the base must be seen
+        // here.
+        if (may_grow && phase_ == phase::running && needs_thread(limits_, now) &&
+            !reactor_.stopped()) {
             if (start_thread(lock, &arrival.source))
                 return {};
             may_grow = false;

@@ -3,6 +3,7 @@
 
 #include "caller_lanes.hpp"
 #include "growth.hpp"
+#include "interleaving.hpp"
 #include "overflow.hpp"
 #include "reactor.hpp"
 #include "reporter.hpp"
@@ -111,7 +112,7 @@ public:
     void run_as_guest(const std::function<void()>& function) noexcept;
 
     // io_turns.cpp
-    void on_signal(reactor::signal which) noexcept;
+    void on_signal(reactor_signal arrived) noexcept;
     void note_dispatch(worker& self) noexcept
     {
         if (!self.in_reactor.load(std::memory_order_relaxed))
@@ -297,7 +298,15 @@ private:
     // work_loop.cpp
     task_queue::entry next_task(worker& self) noexcept
     {
-        return queue_.pop(self.reader, [&] { return is_called_away(self); });
+        return queue_.pop(self.reader, [&] {
+            return is_called_away(self) || (self.held_back = reactor_holds_back_task());
+        });
+    }
+    // Only Asio knows of a `stop()` through an `io_context&`, and asking it takes a lock.
+    bool reactor_holds_back_task() const noexcept
+    {
+        return order_.awaits_marker(queue_.head_ticket()) ||
+               (does_io_.load(std::memory_order_relaxed) && reactor_.stopped());
     }
     void work(worker& self) noexcept;
     void run_first_task(worker& self) noexcept;
@@ -339,14 +348,16 @@ private:
     void serve_io(worker& self, time_point deadline, duration keep_alive) noexcept;
     void sit(door_lock& lock, worker& self) noexcept;
     void poll(worker& self) noexcept;
-    void take_signals(bool& kick, bool& probe) noexcept;
+    void poll_unless_tasks_are_due(worker& self) noexcept;
+    void mark_next_task();
+    void take_signal(reactor_signal arrived) noexcept;
     void await_run_through_base() noexcept;
     void run_through_base() noexcept;
     void note_io() noexcept;
     void mark_io(time_point time) noexcept;
-    int pending_signals() const noexcept
+    long pending_signals() const noexcept
     {
-        return (probe_is_pending_ ? 1 : 0) + (sleepers_.kick_pending() ? 1 : 0);
+        return (probe_is_pending_ ? 1 : 0) + sleepers_.kicks_pending();
     }
     bool has_pending_io() const noexcept;
     bool reactor_needs_thread() const noexcept;
@@ -437,6 +448,7 @@ private:
     std::atomic<bool> threadless_{true};
     const bool has_task_hooks_;
     std::atomic<pool*> owner_;
+    interleaving order_;
 
     alignas(2 * cache_line) std::atomic<std::size_t> spinners_{0};
     shared_histogram run_times_;

@@ -29,7 +29,10 @@ task_queue::entry core::spin(worker& self) noexcept
             sleepers_.start_searching(self);
         }
         self.habit.spin(
-            [&] { return is_called_away(self) || static_cast<bool>(found = next_task(self)); },
+            [&] {
+                return is_called_away(self) || static_cast<bool>(found = next_task(self)) ||
+                       self.held_back;
+            },
             self.pace.patience());
     }
     spinners_.fetch_sub(1, std::memory_order_relaxed);
@@ -173,7 +176,7 @@ void core::deliver(wake_order order) noexcept
     if (order.sleeper) {
         order.sleeper->wakeup.set();
     } else if (order.kick) {
-        reactor_.post(reactor::signal::kick);
+        reactor_.post_kick();
         visitors_.fetch_sub(1, std::memory_order_release);
     }
 }

@@ -37,7 +37,8 @@ bool core::has_seat_for(const worker& self) const noexcept
 
 bool core::must_stand(const worker& self) const noexcept
 {
-    return is_called_away(self) || self.gives_up_seat.load(std::memory_order_relaxed);
+    return is_called_away(self) || !self.is_seated ||
+           self.gives_up_seat.load(std::memory_order_relaxed);
 }
 
 std::size_t core::workers_in_handlers() const noexcept
@@ -127,10 +128,8 @@ void core::serve_io(worker& self, time_point deadline, duration keep_alive) noex
 
 void core::sit(door_lock& lock, worker& self) noexcept
 {
-    sleepers_.sit();
+    sleepers_.sit(self);
     self.gives_up_seat.store(false, std::memory_order_relaxed);
-    if (probe_is_late_)
-        recruited_seats_ = std::max(recruited_seats_, sleepers_.seated());
     const time_point deadline = retirement_time(self);
     const duration keep_alive = options_.keep_alive;
     self.pace.resumed(queue_.head_ticket());
@@ -141,10 +140,10 @@ void core::sit(door_lock& lock, worker& self) noexcept
     flush_work(self);
 
     lock.lock();
-    sleepers_.stand();
-    if (self.got_kick && queue_.empty()) // woken for nothing
+    sleepers_.stand(self);
+    if (self.signal.what == reactor_signal::kind::kick && queue_.empty()) // woken for nothing
         self.pace.ran_dry(queue_.head_ticket(), {});
-    take_signals(self.got_kick, self.got_probe);
+    take_signal(std::exchange(self.signal, {}));
     if (!was_signalled)
         halt_if_reactor_stopped(lock);
 }
@@ -160,25 +159,55 @@ void core::poll(worker& self) noexcept
 
     if (self.got_signal() || reactor_.stopped()) {
         door_lock lock(door_);
-        take_signals(self.got_kick, self.got_probe);
+        take_signal(std::exchange(self.signal, {}));
         halt_if_reactor_stopped(lock);
         wake(lock, successor()); // the kick was meant for another worker
     }
 }
 
-void core::on_signal(reactor::signal which) noexcept
+void core::poll_unless_tasks_are_due(worker& self) noexcept
 {
-    bool kick = which == reactor::signal::kick;
-    bool probe = !kick;
+    door_lock lock(door_);
+    // With no I/O nothing can overtake them, and a probe must not wait for an endless chain.
+    const bool are_due = order_.is_due(queue_.head_ticket()) && !queue_.empty() && has_pending_io();
+    lock.unlock();
+    if (!are_due)
+        poll(self);
+}
+
+void core::mark_next_task()
+{
+    if (is_being_destroyed_)
+        return;
+    const std::uint64_t ticket = queue_.tickets();
+    // A visitor may be on its way in with a kick, which would hide one handler.
+    if (visitors_.load(std::memory_order_acquire) == 0 && !has_pending_io()) {
+        order_.make_due(ticket);
+        return;
+    }
+    keep_reactor_running();
+    reactor_.post_marker(ticket);
+    order_.marker_sent(ticket);
+    sleepers_.kick_sent();
+}
+
+void core::on_signal(reactor_signal arrived) noexcept
+{
     worker* const self = this_thread.self;
-    if (is_own_worker() && self->in_reactor.load(std::memory_order_relaxed) &&
-        !self->in_io_handler.load(std::memory_order_relaxed)) {
-        (kick ? self->got_kick : self->got_probe) = true;
+    const bool in_reactor = is_own_worker() && self->in_reactor.load(std::memory_order_relaxed);
+    // A worker leaves the reactor at its first signal, so a second comes from inside a handler.
+    if (in_reactor && !self->in_io_handler.load(std::memory_order_relaxed) && !self->got_signal()) {
+        self->signal = arrived;
         return;
     }
     // Somebody is running the `io_context` by hand.
     door_lock lock(door_);
-    take_signals(kick, probe);
+    if (in_reactor) { // its seat would only draw kicks that it cannot act on
+        self->in_io_handler.store(true, std::memory_order_relaxed);
+        sleepers_.stand(*self);
+        take_signal(std::exchange(self->signal, {}));
+    }
+    take_signal(arrived);
     wake(lock, successor());
     settle(lock);
     lock.unlock();
@@ -190,7 +219,7 @@ void core::on_signal(reactor::signal which) noexcept
 void core::await_run_through_base() noexcept
 {
     if (starts_held_ && !std::exchange(probe_is_pending_, true))
-        reactor_.post(reactor::signal::probe);
+        reactor_.post_probe();
 }
 
 // Does what `pool::run()` does, from inside a handler, which must not count as work meanwhile.
@@ -202,12 +231,15 @@ void core::run_through_base() noexcept
     reactor_.retain();
 }
 
-void core::take_signals(bool& kick, bool& probe) noexcept
+void core::take_signal(reactor_signal arrived) noexcept
 {
-    if (std::exchange(kick, false))
-        sleepers_.kick_arrived();
-    if (std::exchange(probe, false))
-        probe_arrived();
+    using enum reactor_signal::kind;
+    switch (arrived.what) {
+    case none: break;
+    case probe: probe_arrived(); break;
+    case marker: order_.marker_arrived(arrived.ticket); [[fallthrough]];
+    case kick: sleepers_.kick_arrived(); break;
+    }
 }
 
 // Called for the first handler after each round of the watchdog.

@@ -32,23 +32,35 @@ struct reactor::signal_allocator
     signal_memory* memory;
 };
 
-struct reactor::signal_handler
+// Not `bind_allocator`, for whose result `post` counts a second unit of work.
+struct reactor::preallocated_signal
 {
     using allocator_type = signal_allocator<void>;
-    allocator_type get_allocator() const noexcept
-    {
-        return allocator_type(&from->memory_[static_cast<std::size_t>(which)]);
-    }
+    allocator_type get_allocator() const noexcept { return allocator_type(memory); }
 
-    void operator()() const { from->owner_->on_signal(which); }
+    void operator()() const { owner->on_signal({what}); }
 
-    reactor* from;
-    signal which;
+    core* owner;
+    signal_memory* memory;
+    reactor_signal::kind what;
 };
 
-void reactor::post(signal which) noexcept
+void reactor::post_kick() noexcept
 {
-    boost::asio::post(*io_, signal_handler{this, which});
+    boost::asio::post(*io_, preallocated_signal{owner_, &kick_memory_, reactor_signal::kind::kick});
+}
+
+void reactor::post_probe() noexcept
+{
+    boost::asio::post(*io_,
+                      preallocated_signal{owner_, &probe_memory_, reactor_signal::kind::probe});
+}
+
+void reactor::post_marker(std::uint64_t ticket)
+{
+    boost::asio::post(*io_, [owner = owner_, ticket] {
+        owner->on_signal({reactor_signal::kind::marker, ticket});
+    });
 }
 
 void with_recycled_memory(const std::function<void()>& function) noexcept

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "asio_work_count.hpp"
+#include "reactor_signal.hpp"
 
 #include <spillway/detail/core_ptr.hpp>
 #include <spillway/detail/time.hpp>
 
 #include <boost/asio/io_context.hpp>
 
-#include <array>
 #include <cstddef>
 #include <functional>
 
@@ -18,16 +18,13 @@ namespace spillway::detail {
 class reactor
 {
 public:
-    /// The handlers that the pool posts for itself, at most one of each at a time.
-    enum class signal {
-        kick,  // gets a seated worker out, to run a task
-        probe, // shows how long a ready handler waits
-    };
-
     reactor(boost::asio::io_context& io, core& owner) : io_(&io), owner_(&owner), work_(io) {}
 
-    /// Never allocates. `core::on_signal` is called when it runs.
-    void post(signal which) noexcept;
+    /// `core::on_signal` is called when these run. The first two never allocate, so only one of
+    /// each may be pending.
+    void post_kick() noexcept;
+    void post_probe() noexcept;
+    void post_marker(std::uint64_t ticket);
 
     /// These return whether a handler ran, and throw what it throws.
     bool run_one(time_point deadline)
@@ -41,7 +38,7 @@ public:
     void release() noexcept;
 
     /// Whether there is work besides so many units and signals of the pool's own.
-    bool has_other_work(int own_units) const noexcept { return work_.read() > own_units; }
+    bool has_other_work(long own_units) const noexcept { return work_.read() > own_units; }
 
     void stop() noexcept;
     bool stopped() const noexcept;
@@ -54,12 +51,13 @@ private:
     };
     template <class>
     struct signal_allocator;
-    struct signal_handler;
+    struct preallocated_signal;
 
     boost::asio::io_context* io_;
     core* owner_;
     asio_work_count work_;
-    std::array<signal_memory, 2> memory_;
+    signal_memory kick_memory_;
+    signal_memory probe_memory_;
 };
 
 /// Calls `function` inside a handler of a private `io_context`: only there does Asio recycle the

@@ -38,7 +38,7 @@ public:
 
     std::size_t parked() const noexcept { return parked_.size(); }
     std::size_t seated() const noexcept { return seated_; }
-    bool kick_pending() const noexcept { return kick_pending_; }
+    long kicks_pending() const noexcept { return kicks_pending_; }
     const worker* watcher() const noexcept { return watcher_; }
 
     /// A parked worker comes first, as a seated one may be stuck in a handler that we cannot see.
@@ -48,8 +48,7 @@ public:
             return {};
         if (!parked_.empty())
             return pick_parked();
-        kick_pending_ = true;
-        update();
+        kick_sent();
         return {nullptr, true};
     }
 
@@ -101,21 +100,29 @@ public:
         update();
     }
 
-    void sit() noexcept
+    void sit(worker& self) noexcept
     {
+        self.is_seated = true;
         ++seated_;
         update();
     }
 
-    void stand() noexcept
+    void stand(worker& self) noexcept
     {
-        --seated_;
+        seated_ -= std::exchange(self.is_seated, false) ? 1 : 0;
+        update();
+    }
+
+    /// Markers count as kicks.
+    void kick_sent() noexcept
+    {
+        ++kicks_pending_;
         update();
     }
 
     void kick_arrived() noexcept
     {
-        kick_pending_ = false;
+        --kicks_pending_;
         update();
     }
 
@@ -127,7 +134,7 @@ private:
 
     void update() noexcept
     {
-        wake_needed_ = !covered() && (!parked_.empty() || (seated_ > 0 && !kick_pending_));
+        wake_needed_ = !covered() && (!parked_.empty() || (seated_ > 0 && kicks_pending_ == 0));
         if (seems_to_need_wake() != wake_needed_)
             hints_.wake.store(wake_needed_, std::memory_order_relaxed);
         if (const std::size_t few = std::min<std::size_t>(seated_, 2); !seems_seated(few))
@@ -135,7 +142,7 @@ private:
     }
 
     bool wake_needed_ = false;
-    bool kick_pending_ = false;
+    long kicks_pending_ = 0;
     std::size_t searching_ = 0;
     std::size_t seated_ = 0;
     const worker* watcher_ = nullptr;

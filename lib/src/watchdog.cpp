@@ -165,7 +165,7 @@ void core::send_probe(time_point time) noexcept
     keep_reactor_running();
     probe_is_pending_ = true;
     probe_sent_ = time;
-    reactor_.post(reactor::signal::probe);
+    reactor_.post_probe();
 }
 
 // Handlers that come through `io_context&` cannot be seen to start. But a worker that ended one
@@ -195,6 +195,8 @@ void core::relieve_reactor(door_lock& lock, time_point time) noexcept
     last_stall_ = time;
     short_handed_.store(true, std::memory_order_relaxed);
     stalled_.store(true, std::memory_order_relaxed);
+    // The seat must outlast the probe, which may be ahead of the I/O that is waiting.
+    recruited_seats_ = std::max(recruited_seats_, sleepers_.seated() + 1);
 
     if (sleepers_.parked() > 0)
         wake(lock, sleepers_.pick_parked());

@@ -13,19 +13,24 @@ void core::work(worker& self) noexcept
     if (self.has_first_task)
         run_first_task(self);
     else if (does_io_.load(std::memory_order_relaxed))
-        poll(self); // a probe may be waiting, and that may be why it was started
+        poll_unless_tasks_are_due(
+            self); // a probe may be waiting, and that may be why it was started
 
     for (;;) {
         task_queue::entry next;
         if (!std::exchange(self.steps_aside, false)) [[likely]] {
             next = next_task(self);
-            if (!next) [[unlikely]] {
+            if (!next && !self.held_back) [[unlikely]] {
                 self.timer.pause(run_times_);
                 next = spin(self);
             }
         }
         if (next) [[likely]] {
             run_entry(self, next);
+        } else if (std::exchange(self.held_back, false)) {
+            if (self.searching)
+                end_search(self);
+            poll(self);
         } else {
             self.timer.pause(run_times_);
             if (!rest(self))
@@ -85,8 +90,6 @@ BOOST_FORCEINLINE void core::run_on_worker(worker& self, const task_type& type,
 
     if (self.timer.count()) [[unlikely]]
         between_batches(self);
-    else if (does_io_.load(std::memory_order_relaxed) && reactor_.stopped()) [[unlikely]]
-        poll(self);
 }
 
 // Runs the task in the calling thread's top frame.
@@ -149,8 +152,10 @@ void core::between_batches(worker& self) noexcept
         self.pace.tries_stepping_aside(self.timer.last_reading(), queue_.head_ticket());
     const bool unattended =
         sleepers_.seems_unseated() || short_handed_.load(std::memory_order_relaxed);
-    if ((unattended && self.timer.last_reading() >= self.next_poll) || reactor_.stopped())
+    if (reactor_.stopped())
         poll(self);
+    else if (unattended && self.timer.last_reading() >= self.next_poll)
+        poll_unless_tasks_are_due(self);
 }
 
 } // namespace spillway::detail

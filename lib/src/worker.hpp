@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pacing.hpp"
+#include "reactor_signal.hpp"
 #include "spin_habit.hpp"
 #include "task_queue.hpp"
 #include "timing.hpp"
@@ -45,9 +46,10 @@ struct alignas(cache_line) worker
     time_point idle_since{};
     time_point next_poll{};
 
-    bool got_kick = false;
-    bool got_probe = false;
-    bool got_signal() const noexcept { return got_kick || got_probe; }
+    bool is_seated = false;
+    bool held_back = false; // from a task, by the reactor
+    reactor_signal signal;  // that it has run, and not yet taken to the door
+    bool got_signal() const noexcept { return signal.what != reactor_signal::kind::none; }
     std::vector<std::pair<context_key, std::shared_ptr<void>>> locals;
 
     // Written by its own thread, for the statistics and the load.

@@ -13,6 +13,7 @@
 #include <csignal>
 #include <future>
 #include <list>
+#include <random>
 
 BOOST_AUTO_TEST_SUITE(conforming_io)
 
@@ -145,6 +146,69 @@ CONFORMANCE_CASE(a_flood_of_io_does_not_starve_handlers, every_group, start)
         }
         join();
     }
+}
+
+// Each step posts or aborts up to three more, at random, and notes whether it ran in its turn.
+struct random_steps
+{
+    void add_some()
+    {
+        for (auto more = 1 + random() % 3; more > 0 && added < 500; --more) {
+            const ignoring_results step{[this, turn = added++] {
+                in_turn += turn == ran++ ? 1 : 0;
+                add_some();
+            }};
+            if (random() % 4 < aborts_in_four)
+                asio::steady_timer(executor, 1h).async_wait(step);
+            else
+                asio::post(executor, step);
+        }
+    }
+
+    asio::any_io_executor executor;
+    unsigned aborts_in_four;
+    std::minstd_rand random;
+    int added = 0, ran = 0, in_turn = 0;
+};
+
+CONFORMANCE_CASE(one_thread_keeps_posts_and_aborted_operations_in_order, every_group, start)
+{
+    for (unsigned seed = 1; seed <= 30; ++seed) {
+        const auto [context, join] = start(1);
+        random_steps steps{context->get_executor(), 1 + seed % 3, std::minstd_rand(seed)};
+        asio::post(*context, [&] { steps.add_some(); });
+        join();
+        BOOST_TEST(steps.in_turn == 500, "seed " << seed << ": " << steps.in_turn << " in turn");
+    }
+}
+
+CONFORMANCE_CASE(the_order_is_kept_from_before_run, like_io_context, make)
+{
+    const auto context = make(1);
+    asio::io_context& base = *context;
+    for (unsigned seed = 1; seed <= 30; ++seed) {
+        random_steps steps{context->get_executor(), 2, std::minstd_rand(seed)};
+        for (int i = 0; i < 50; ++i)
+            steps.add_some();
+        context->run();
+        BOOST_TEST(steps.in_turn == 500, "seed " << seed << ": " << steps.in_turn << " in turn");
+        seed % 2 == 0 ? context->restart() : base.restart();
+    }
+}
+
+CONFORMANCE_CASE(a_completion_does_not_overtake_a_backlog, every_group, start)
+{
+    int ran = 0, ran_before_completion = 0;
+    const auto [context, join] = start(1);
+    asio::post(*context, [&, executor = asio::any_io_executor(context->get_executor())] {
+        for (int i = 0; i < 2000; ++i)
+            asio::post(executor, [&] { ++ran; });
+        asio::steady_timer(executor, 1h).async_wait(ignoring_results{[&] {
+            ran_before_completion = ran;
+        }});
+    });
+    join();
+    BOOST_TEST(ran_before_completion == 2000);
 }
 
 CONFORMANCE_CASE(a_signal_handler_stops_a_server, every_group, start)

@@ -93,6 +93,57 @@ CONFORMANCE_CASE(stop_before_run_runs_nothing, like_io_context, make)
     }
 }
 
+CONFORMANCE_CASE(what_is_posted_after_a_stop_through_the_base_does_not_run, like_io_context, start)
+{
+    for (std::size_t round = 0; round < 100; ++round) {
+        std::atomic<bool> ran = false;
+        const auto [context, join] = start(1 + round % 4);
+        asio::io_context& base = *context;
+        asio::post(*context, asio::use_future).get();
+        base.stop();
+        asio::post(*context, [&] { ran = true; });
+        join();
+        BOOST_REQUIRE_MESSAGE(!ran, "round " << round);
+    }
+}
+
+CONFORMANCE_CASE(a_handler_that_polls_holds_up_nothing, like_io_context, start)
+{
+    for (const bool through_base : {false, true}) {
+        std::atomic<int> ran = 0, ran_meanwhile = 0;
+        const auto subject = start(3);
+        auto& context = *subject.context;
+        asio::io_context& base = context;
+        auto timer =
+            through_base ? asio::steady_timer(base, 1ms) : asio::steady_timer(context, 1ms);
+        timer.async_wait([&](auto) {
+            const auto deadline = std::chrono::steady_clock::now() + support::patience;
+            for (int i = 1; i <= 5; ++i) {
+                asio::post(context, [&] { ++ran; });
+                while (ran < i && std::chrono::steady_clock::now() < deadline)
+                    base.poll();
+            }
+            ran_meanwhile = ran.load();
+        });
+        subject.join();
+        BOOST_TEST(ran_meanwhile == 5);
+    }
+}
+
+CONFORMANCE_CASE(poll_returns_in_a_handler_of_the_only_thread, like_io_context, make)
+{
+    bool ran = false;
+    const auto context = make(1);
+    asio::io_context& base = *context;
+    asio::steady_timer timer(*context, 5ms);
+    timer.async_wait([&](auto) {
+        asio::post(*context, [&] { ran = true; });
+        base.poll();
+    });
+    context->run();
+    BOOST_TEST(ran);
+}
+
 CONFORMANCE_CASE(several_threads_may_call_run, like_io_context, make)
 {
     std::atomic<int> ran = 0;

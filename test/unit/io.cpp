@@ -219,7 +219,9 @@ BOOST_DATA_TEST_CASE(pending_io_outlasts_the_keep_alive, either_way, through_bas
 
 BOOST_DATA_TEST_CASE(slow_handlers_and_tasks_take_turns, either_way, through_base)
 {
-    spillway::pool io(1, spillway::held);
+    spillway::pool io(1);
+    const support::gate start;
+    asio::post(io, start.task());
     int tasks = 0, handlers = 0;
     const auto toil = [] { std::this_thread::sleep_for(2ms); };
     const std::function<void()> handler = [&] {
@@ -233,7 +235,8 @@ BOOST_DATA_TEST_CASE(slow_handlers_and_tasks_take_turns, either_way, through_bas
             toil();
             ++tasks;
         });
-    io.run();
+    start.open();
+    io.join();
     BOOST_TEST(handlers > 1);
     BOOST_TEST(handlers < 100);
 }

@@ -5,6 +5,7 @@
 #include "growth.hpp"
 #include "interleaving.hpp"
 #include "overflow.hpp"
+#include "platform/system.hpp"
 #include "reactor.hpp"
 #include "reporter.hpp"
 #include "seating.hpp"
@@ -360,6 +361,7 @@ private:
         return (probe_is_pending_ ? 1 : 0) + sleepers_.kicks_pending();
     }
     bool has_pending_io() const noexcept;
+    bool may_have_pending_io() const noexcept;
     bool reactor_needs_thread() const noexcept;
     bool has_done_io() const noexcept // a held pool only expects to
     {
@@ -392,6 +394,7 @@ private:
     template <std::size_t Permits>
     bool is_drained_or_stopped() const noexcept;
     bool has_terminated() const noexcept;
+    bool has_one_worker_left() const noexcept;
     bool is_not_stopping() const noexcept;
     bool is_released() const noexcept;
     bool await(door_lock& lock, condition wanted, time_point deadline) noexcept;
@@ -481,6 +484,7 @@ private:
     std::size_t aborted_at_stop_ = 0;
     std::uint64_t last_thread_number_ = 0;
     std::size_t last_lane_ = 0;
+    platform::signal_mask signal_mask_{}; // the workers'; it changes only while there are none
 
     waiter_list waiters_;
     waiter_list permit_waiters_;

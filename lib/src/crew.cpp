@@ -167,9 +167,10 @@ void core::run_as_guest(const std::function<void()>& function) noexcept
 
 void core::prepare_thread(worker& self) noexcept
 {
+    // A thread inherits these from the one that starts it, which may be the watchdog or a producer.
+    platform::set_signal_mask_of_this_thread(signal_mask_);
     guard([&] {
         platform::name_this_thread(options_.name, '-' + std::to_string(self.number));
-        // A thread inherits the value of the one that starts it, which may be another pool's.
         const int wanted = options_.niceness.value_or(creator_niceness_);
         if (platform::niceness_of_this_thread() == wanted)
             return;
@@ -182,6 +183,12 @@ void core::prepare_thread(worker& self) noexcept
 
 void core::live(worker& self) noexcept
 {
+    // `exit` destroys its caller's thread-local objects first, and then the static ones.
+    thread_local const struct exit_watcher
+    {
+        ~exit_watcher() { this_thread.is_exiting = true; }
+    } watcher;
+
     const task_frame frame(this);
     this_thread.self = &self;
     if (!self.attached)

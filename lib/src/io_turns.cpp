@@ -169,7 +169,8 @@ void core::poll_unless_tasks_are_due(worker& self) noexcept
 {
     door_lock lock(door_);
     // With no I/O nothing can overtake them, and a probe must not wait for an endless chain.
-    const bool are_due = order_.is_due(queue_.head_ticket()) && !queue_.empty() && has_pending_io();
+    const bool are_due =
+        order_.is_due(queue_.head_ticket()) && !queue_.empty() && may_have_pending_io();
     lock.unlock();
     if (!are_due)
         poll(self);
@@ -180,8 +181,7 @@ void core::mark_next_task()
     if (is_being_destroyed_)
         return;
     const std::uint64_t ticket = queue_.tickets();
-    // A visitor may be on its way in with a kick, which would hide one handler.
-    if (visitors_.load(std::memory_order_acquire) == 0 && !has_pending_io()) {
+    if (!may_have_pending_io()) {
         order_.make_due(ticket);
         return;
     }
@@ -270,6 +270,12 @@ bool core::reactor_needs_thread() const noexcept
 bool core::has_pending_io() const noexcept
 {
     return reactor_.has_other_work((holds_reactor_ ? 1 : 0) + pending_signals());
+}
+
+// For when no other thread is in the reactor. A visitor may be on its way there with a kick.
+bool core::may_have_pending_io() const noexcept
+{
+    return visitors_.load(std::memory_order_acquire) > 0 || has_pending_io();
 }
 
 } // namespace spillway::detail

@@ -37,6 +37,11 @@ bool core::has_terminated() const noexcept
     return terminated_ && callers_ == 0;
 }
 
+bool core::has_one_worker_left() const noexcept
+{
+    return crew_.size() == 1;
+}
+
 bool core::is_not_stopping() const noexcept
 {
     return phase_ != phase::stopped || has_terminated();

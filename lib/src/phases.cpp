@@ -25,6 +25,7 @@ void core::release_hold()
     if (phase_ != phase::held)
         return;
     phase_ = phase::running;
+    signal_mask_ = platform::signal_mask_of_this_thread();
     probe_sent_ = now();
     watch_soon();
     halt_if_reactor_stopped(lock);

@@ -27,14 +27,19 @@ bool core::visit_unless_stopped(const std::function<void(pool&)>& visit)
 
 void core::finish_for_destructor() noexcept
 {
-    if (task_frame::on_stack(*this)) {
+    // A task that calls `exit` destroys a static pool, and never returns to it. Its worker stays in
+    // the crew, so that `run()` does not return either, and let `main` call `exit` a second time.
+    const bool task_exits = is_own_worker() && this_thread.is_exiting;
+    if (task_exits) {
+        intrusive_ptr_add_ref(this); // for those who still wait
+    } else if (task_frame::on_stack(*this)) {
         std::fprintf(stderr, "spillway: %s was destroyed by one of its own tasks\n",
                      describe().c_str());
         std::terminate();
     }
     {
         door_lock lock(door_);
-        if (phase_ == phase::running && options_.shutdown_grace > duration())
+        if (!task_exits && phase_ == phase::running && options_.shutdown_grace > duration())
             await(lock, &core::is_idle_or_stopped, later(now(), options_.shutdown_grace));
         halt(lock);
         is_being_destroyed_ = true;
@@ -42,7 +47,7 @@ void core::finish_for_destructor() noexcept
     ask_tasks_to_stop();
     {
         door_lock lock(door_);
-        await(lock, &core::has_terminated, never);
+        await(lock, task_exits ? &core::has_one_worker_left : &core::has_terminated, never);
     }
     join_departed();
     watchdog_->cancel();

@@ -20,6 +20,7 @@ struct thread_state
     context_scope* scope = nullptr;
     std::size_t lane = 0; // in `caller_lanes`
     bool is_timekeeper = false;
+    bool is_exiting = false; // known only of a worker
 };
 
 inline thread_local constinit thread_state this_thread;

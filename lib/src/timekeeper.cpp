@@ -122,6 +122,14 @@ private:
 
 std::shared_ptr<timekeeper> make_timekeeper(const char* thread_name)
 {
+    // The thread inherits this mask. The program does not know of it, and may block a signal later
+    // in all its own threads, to take it with `sigwait`.
+    struct mask_restorer
+    {
+        ~mask_restorer() { platform::set_signal_mask_of_this_thread(mask); }
+        platform::signal_mask mask = platform::signal_mask_of_this_thread();
+    } const restorer;
+    platform::set_signal_mask_of_this_thread(platform::outside_signals());
     return {new timekeeper(thread_name), timekeeper::destroy};
 }
 

@@ -92,9 +92,8 @@ void core::settle(door_lock& lock) noexcept
     const bool may_end = joiners_ > 0 && holds_reactor_ && phase_ == phase::running &&
                          tracked_.load(std::memory_order_acquire) == 0 && is_idle();
     if (may_end && pending_signals() > 0) {
-        // The signal's taker comes here again. With no taker, and none on its way in, the count is
-        // exact, and no thread need be started for it.
-        if (threads_ == 0 && visitors_.load(std::memory_order_acquire) == 0 && !has_pending_io()) {
+        // The signal's taker comes here again. If there is none, no thread need be started for it.
+        if (threads_ == 0 && !may_have_pending_io()) {
             ran_out_of_work_ = true;
             halt(lock);
         }

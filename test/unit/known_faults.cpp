@@ -220,6 +220,23 @@ BOOST_AUTO_TEST_CASE(a_task_drops_the_last_reference_to_its_pool)
     BOOST_TEST(text == "spillway: pool \"pool\" was destroyed by one of its own tasks\nterminated");
 }
 
+BOOST_AUTO_TEST_CASE(a_handler_calls_exit_and_so_destroys_its_static_pool)
+{
+    const std::string text = standard_error_of([] {
+        // It runs after the pool's destructor, and before the test framework's.
+        BOOST_REQUIRE(std::atexit([] {
+                          std::fputs("destroyed", stderr);
+                          std::_Exit(0);
+                      }) == 0);
+        static pool io(3, held);
+        asio::steady_timer timer(io, 1ms);
+        timer.async_wait([](auto) { std::exit(0); });
+        io.run();
+        std::fputs("run returned", stderr);
+    });
+    BOOST_TEST(text == "destroyed");
+}
+
 asio::awaitable<void> suspend_for_ever(std::shared_ptr<void> /*local*/, bool on_a_timer)
 {
     const auto executor = co_await asio::this_coro::executor;

@@ -3,11 +3,13 @@
 // The workers' threads: names, attributes, hooks, and failure to start.
 
 #include "platform/system.hpp"
+#include "support/child_process.hpp"
 #include "support/scenarios.hpp"
 
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include <csignal>
 #include <set>
 
 BOOST_AUTO_TEST_SUITE(pool_threads)
@@ -72,6 +74,39 @@ BOOST_AUTO_TEST_CASE(threads_get_the_niceness_and_the_creator_keeps_its_own)
     BOOST_TEST(background.submit(niceness).get() == 19);
     BOOST_TEST(pool(1).submit(niceness).get() == before);
     BOOST_TEST(niceness() == before);
+}
+
+bool blocks(int signal)
+{
+    sigset_t mask{};
+    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+    return sigismember(&mask, signal) == 1;
+}
+
+BOOST_AUTO_TEST_CASE(a_signal_that_is_blocked_before_run_waits_for_sigwait)
+{
+    const std::string text = standard_error_of([] {
+        pool io({.core_threads = 1, .max_threads = 2, .queue = bounded(8, reject)}, held);
+        sigset_t wanted{};
+        sigemptyset(&wanted);
+        sigaddset(&wanted, SIGTERM);
+        pthread_sigmask(SIG_BLOCK, &wanted, nullptr);
+
+        // The second handler needs a worker that the watchdog starts.
+        meeting both(2);
+        for (int i = 0; i < 2; ++i) {
+            boost::asio::post(static_cast<boost::asio::io_context&>(io), [&] {
+                if (both.attend() && blocks(SIGTERM) && !blocks(SIGINT))
+                    std::fputs("worker ", stderr);
+                kill(getpid(), SIGTERM);
+            });
+        }
+        io.run();
+        int taken = 0;
+        sigwait(&wanted, &taken);
+        std::fputs(taken == SIGTERM ? "taken" : "another", stderr);
+    });
+    BOOST_TEST(text == "worker worker taken");
 }
 #endif
 

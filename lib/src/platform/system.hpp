@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <csignal>
 #include <cstdint>
 #include <string>
 
@@ -30,6 +31,20 @@ int niceness_of_this_thread() noexcept;
 
 /// Returns 0, or the `errno`.
 int set_niceness_of_this_thread(int value) noexcept;
+
+#ifdef SPILLWAY_USES_LINUX
+using signal_mask = sigset_t;
+#else
+struct signal_mask
+{
+};
+#endif
+
+signal_mask signal_mask_of_this_thread() noexcept;
+void set_signal_mask_of_this_thread(const signal_mask& mask) noexcept;
+
+/// Every signal but those that report a thread's own fault.
+signal_mask outside_signals() noexcept;
 
 /// How often a thread of this process has had to give up its processor; 0 where that is unknown.
 std::uint64_t preemptions() noexcept;

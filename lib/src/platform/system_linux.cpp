@@ -64,6 +64,27 @@ int set_niceness_of_this_thread(int value) noexcept
     return setpriority(PRIO_PROCESS, 0, value) == 0 ? 0 : errno;
 }
 
+signal_mask signal_mask_of_this_thread() noexcept
+{
+    signal_mask mask{};
+    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+    return mask;
+}
+
+void set_signal_mask_of_this_thread(const signal_mask& mask) noexcept
+{
+    pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+}
+
+signal_mask outside_signals() noexcept
+{
+    signal_mask mask{};
+    sigfillset(&mask);
+    for (const int fault : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP})
+        sigdelset(&mask, fault);
+    return mask;
+}
+
 std::uint64_t preemptions() noexcept
 {
     rusage usage{};

@@ -78,6 +78,18 @@ int set_niceness_of_this_thread(int) noexcept
     return ENOTSUP;
 }
 
+signal_mask signal_mask_of_this_thread() noexcept
+{
+    return {};
+}
+
+void set_signal_mask_of_this_thread(const signal_mask&) noexcept {}
+
+signal_mask outside_signals() noexcept
+{
+    return {};
+}
+
 std::uint64_t preemptions() noexcept
 {
     return 0;

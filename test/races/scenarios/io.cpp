@@ -155,5 +155,69 @@ const scenario stop_through_io_context("stop_through_io_context", [] {
     workers.run();
 });
 
+const scenario post_after_stop_through_io_context("post_after_stop_through_io_context", [] {
+    latch started;
+    auto settings = sized(1 + pick(2), 2, spillway::bounded(8, spillway::reject));
+    settings.on_error = [](const std::exception_ptr&) {}; // the handler is abandoned
+    pool workers(settings, spillway::held);
+    const auto work = asio::make_work_guard(workers);
+    give(workers, started.counter());
+    const std::jthread stopper([&] {
+        started.wait();
+        static_cast<asio::io_context&>(workers).stop();
+        asio::post(workers, [] { fail("a handler ran that was posted after the stop"); });
+    });
+    workers.run();
+});
+
+// The worker alternates between the two queues, while another thread's kicks come in between.
+const scenario order_against_outside_posts("order_against_outside_posts", [] {
+    unsigned added = 0, ran = 0, outside_runs = 0;
+    latch started;
+    pool worker(1, spillway::held);
+    std::function<void()> add_two = [&] {
+        for (int i = 0; i < 2 && added < 6; ++i) {
+            const auto step = [&, turn = added++] {
+                expect(turn == ran++, "a handler ran out of its turn");
+                add_two();
+            };
+            if (maybe())
+                asio::post(static_cast<asio::io_context&>(worker), step);
+            else
+                asio::post(worker, step);
+        }
+    };
+    asio::post(static_cast<asio::io_context&>(worker), [&] {
+        started.count_down();
+        add_two();
+    });
+    const std::jthread producer([&, work = asio::make_work_guard(worker)]() mutable {
+        started.wait();
+        for (int i = 0; i < 2; ++i)
+            give(worker, [&] { ++outside_runs; });
+        work.reset();
+    });
+    worker.run();
+    expect(ran == 6 && outside_runs == 2, "run returned with work left");
+});
+
+const scenario marker_against_second_worker("marker_against_second_worker", [] {
+    latch both_started(2), posted;
+    pool workers(1);
+    asio::steady_timer timer(workers, 1000h);
+    asio::post(workers, [&] {
+        timer.async_wait([](boost::system::error_code) {});
+        asio::post(workers, both_started.meeting());
+        if (maybe())
+            asio::post(workers, [] {});
+        posted.count_down();
+        both_started.meeting()();
+    });
+    posted.wait();
+    workers.reconfigure({.core_threads = 2, .max_threads = 2});
+    both_started.wait();
+    workers.wait_idle();
+});
+
 } // namespace
 } // namespace races

@@ -153,8 +153,7 @@ void core::poll(worker& self) noexcept
     self.timer.pause(run_times_);
     queue_.release(self.reader);
     const time_point start = now();
-    run_ready_handlers(self, start + poll_length);
-    const time_point time = now();
+    const time_point time = run_ready_handlers(self, start + poll_length) ? now() : start;
     self.next_poll = time + std::max<duration>(poll_interval, time - start); // half for the tasks
 
     if (self.got_signal() || reactor_.stopped()) {

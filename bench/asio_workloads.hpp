@@ -11,6 +11,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
@@ -90,6 +91,15 @@ void await_calls(const settings& s, Call call)
     });
 }
 
+// While I/O is pending, a lone worker keeps its posts in order with the completions.
+template <class Peer>
+void chain_beside_io(const settings& s, Peer& peer)
+{
+    asio::steady_timer timer(peer.executor, 1h);
+    timer.async_wait(asio::detached);
+    branch_out<1>(s, peer, [&](auto task) { asio::post(peer.executor, std::move(task)); });
+}
+
 template <class Peer>
 bool run_asio_workload(const settings& s, Peer peer)
 {
@@ -103,6 +113,8 @@ bool run_asio_workload(const settings& s, Peer peer)
         branch_out<1>(s, peer, post_erased);
     else if (s.workload == "defer_chain")
         branch_out<1>(s, peer, [&](auto task) { asio::defer(executor, std::move(task)); });
+    else if (s.workload == "chain_beside_io")
+        chain_beside_io(s, peer);
     else if (s.workload == "yield")
         yield_loops(s, peer, std::identity());
     else if (s.workload == "submit")

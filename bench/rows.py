@@ -79,6 +79,8 @@ def interfaces():
         ("chain, 1 on 1 worker", case("chain", workers=1), PEERS),
         ("chain, 8 on 4 workers", case("chain", producers=8, workers=4), PEERS),
         ("chain by defer, 1 on 1 worker", case("defer_chain", workers=1), ASIO),
+        ("chain beside I/O, 1 on 1 worker", case("chain_beside_io", workers=1), ASIO),
+        ("chain beside I/O, 8 on 1 worker", case("chain_beside_io", producers=8, workers=1), ASIO),
         ("fan-out, 4 workers", case("fan_out", workers=4), PEERS),
         ("strand, 1 producer", case("strand"), (*ASIO, "folly")),
         ("strand, 4 producers", case("strand", producers=4, workers=4), (*ASIO, "folly")),

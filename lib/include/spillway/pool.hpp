@@ -195,6 +195,7 @@ public:
     count_type run();
 
     /// Makes the calling thread a worker until the pool stops.
+    /// @throws std::logic_error if it is called from a task of any pool.
     void attach();
 
     /// From now on the pool's own calls refuse with `errc::closed`, and so do those that wait for

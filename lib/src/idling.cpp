@@ -18,7 +18,10 @@ task_queue::entry core::spin(worker& self) noexcept
 {
     if (self.pace.ran_dry(queue_.head_ticket(), self.timer.typical_task()))
         self.idle_since = self.timer.last_reading();
-    if (self.pace.is_overtaken() || !self.habit.wants_to_spin())
+    // A lone worker that has run out of its own posts will find its next work in the reactor.
+    const bool io_is_next =
+        does_io_.load(std::memory_order_relaxed) && order_.is_due(queue_.head_ticket() - 1);
+    if (io_is_next || self.pace.is_overtaken() || !self.habit.wants_to_spin())
         return {};
 
     task_queue::entry found;

@@ -23,10 +23,14 @@ public:
         return ticket >= barrier_.load(std::memory_order_relaxed);
     }
 
-    bool is_due(std::uint64_t ticket) const noexcept { return ticket < due_below_; }
+    /// Without the lock, it is only a hint.
+    bool is_due(std::uint64_t ticket) const noexcept { return ticket < due_below(); }
 
     /// For a task that needs no marker, as Asio has no work.
-    void make_due(std::uint64_t ticket) noexcept { due_below_ = std::max(due_below_, ticket + 1); }
+    void make_due(std::uint64_t ticket) noexcept
+    {
+        due_below_.store(std::max(due_below(), ticket + 1), std::memory_order_relaxed);
+    }
 
     void marker_sent(std::uint64_t ticket) noexcept
     {
@@ -38,14 +42,16 @@ public:
     void marker_arrived(std::uint64_t ticket) noexcept
     {
         make_due(ticket);
-        barrier_.store(--markers_ == 0 ? none : due_below_, std::memory_order_relaxed);
+        barrier_.store(--markers_ == 0 ? none : due_below(), std::memory_order_relaxed);
     }
 
 private:
     static constexpr std::uint64_t none = std::numeric_limits<std::uint64_t>::max();
 
+    std::uint64_t due_below() const noexcept { return due_below_.load(std::memory_order_relaxed); }
+
     std::atomic<std::uint64_t> barrier_{none};
-    std::uint64_t due_below_ = 0;
+    std::atomic<std::uint64_t> due_below_{0};
     std::size_t markers_ = 0;
 };
 

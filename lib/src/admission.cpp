@@ -61,10 +61,6 @@ BOOST_FORCEINLINE void core::execute(std::size_t flags, const task_source& handl
     if (seems_full() && !(flags & tracks_work) && run_in_lane(handler)) [[unlikely]]
         return;
     door_lock lock(door_);
-    // A running pool's I/O objects are used only on its worker, so nobody else has an order to
-    // keep.
-    if (limits_.max_threads + attached_ <= 1 && (is_own_worker() || phase_ != phase::running))
-        mark_next_task();
     if (passes_gate()) [[likely]]
         append(lock, handler, nullptr);
     else
@@ -118,16 +114,16 @@ error_code core::admit_slowly(door_lock& lock, const request& arrival)
             return turn_away(lock, errc::closed);
 
         load now = current_load();
-        // A new thread runs its first task unasked, so a `stop()` through the base must be seen
-        // here.
-        if (may_grow && phase_ == phase::running && needs_thread(limits_, now) &&
-            !reactor_.stopped()) {
+        const bool grows = may_grow && phase_ == phase::running && needs_thread(limits_, now);
+        // A new thread runs its first task unasked, so a `stop()` through the base must show here.
+        const bool is_stopped = phase_ == phase::stopped || (grows && reactor_.stopped());
+        if (grows && !is_stopped) {
             if (start_thread(lock, &arrival.source))
                 return {};
             may_grow = false;
             continue;
         }
-        const bool is_full = !now.has_room(limits_) && phase_ != phase::stopped;
+        const bool is_full = !now.has_room(limits_) && !is_stopped;
         if (is_full && !is_follow_up(arrival.way)) {
             if (const auto result = overflow(lock, arrival, now))
                 return *result;
@@ -166,6 +162,10 @@ void core::enqueue(door_lock& lock, const task_source& source, waiter* producer)
 BOOST_FORCEINLINE void core::append(door_lock& lock, const task_source& source, waiter* producer)
 {
     const task_type& type = *source.type;
+    // Only the worker uses the I/O objects of a running pool, so nobody else has an order to keep.
+    if (limits_.max_threads + attached_ <= 1 && type.kind == task_kind::handler &&
+        (is_own_worker() || phase_ != phase::running))
+        mark_next_task();
     const bool must_wake = sleepers_.wake_needed();
     const bool may_expire = stamps_every_task_ && type.kind == task_kind::posted;
     const place at = queue_.reserve(type, sampler_.next(must_wake || may_expire));

@@ -114,6 +114,7 @@ public:
 
     // io_turns.cpp
     void on_signal(reactor_signal arrived) noexcept;
+    void on_marker(std::uint64_t ticket) noexcept;
     void note_dispatch(worker& self) noexcept
     {
         if (!self.in_reactor.load(std::memory_order_relaxed))
@@ -145,6 +146,7 @@ public:
 
     // teardown.cpp
     bool visit_unless_stopped(const std::function<void(pool&)>& visit);
+    bool is_destroyed_by_exit() const noexcept { return is_own_worker() && this_thread.is_exiting; }
     void finish_for_destructor() noexcept;
     void destroy_queued_tasks() noexcept;
     void detach_from_pool() noexcept;

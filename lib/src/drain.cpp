@@ -27,13 +27,17 @@ public:
         threads_.emplace_back(std::move(function));
     }
 
-    void join() noexcept
+    void finish(bool may_wait) noexcept
     {
         std::unique_lock lock(mutex_);
         std::vector<std::thread> threads = std::move(threads_);
         lock.unlock();
-        for (std::thread& thread : threads)
-            join_unless_self(thread);
+        for (std::thread& thread : threads) {
+            if (may_wait)
+                join_unless_self(thread);
+            else
+                thread.detach();
+        }
     }
 
 private:
@@ -86,9 +90,11 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked,
 
 void join_drains(pool& owner) noexcept
 {
+    // A drain would wait for the very task that has called `exit`.
+    const bool may_wait = !core::of(owner).is_destroyed_by_exit();
     boost::asio::execution_context& services = owner;
     if (boost::asio::has_service<drain_threads>(services))
-        boost::asio::use_service<drain_threads>(services).join();
+        boost::asio::use_service<drain_threads>(services).finish(may_wait);
 }
 
 } // namespace spillway::detail

@@ -141,7 +141,7 @@ void core::sit(door_lock& lock, worker& self) noexcept
 
     lock.lock();
     sleepers_.stand(self);
-    if (self.signal.what == reactor_signal::kind::kick && queue_.empty()) // woken for nothing
+    if (self.signal == reactor_signal::kick && queue_.empty()) // woken for nothing
         self.pace.ran_dry(queue_.head_ticket(), {});
     take_signal(std::exchange(self.signal, {}));
     if (!was_signalled)
@@ -190,6 +190,15 @@ void core::mark_next_task()
     sleepers_.kick_sent();
 }
 
+// The task is let go at once, as a `poll()` inside a handler may keep the kick for long.
+void core::on_marker(std::uint64_t ticket) noexcept
+{
+    door_lock lock(door_);
+    order_.marker_arrived(ticket);
+    lock.unlock();
+    on_signal(reactor_signal::kick);
+}
+
 void core::on_signal(reactor_signal arrived) noexcept
 {
     worker* const self = this_thread.self;
@@ -232,13 +241,10 @@ void core::run_through_base() noexcept
 
 void core::take_signal(reactor_signal arrived) noexcept
 {
-    using enum reactor_signal::kind;
-    switch (arrived.what) {
-    case none: break;
-    case probe: probe_arrived(); break;
-    case marker: order_.marker_arrived(arrived.ticket); [[fallthrough]];
-    case kick: sleepers_.kick_arrived(); break;
-    }
+    if (arrived == reactor_signal::kick)
+        sleepers_.kick_arrived();
+    else if (arrived == reactor_signal::probe)
+        probe_arrived();
 }
 
 // Called for the first handler after each round of the watchdog.

@@ -38,29 +38,26 @@ struct reactor::preallocated_signal
     using allocator_type = signal_allocator<void>;
     allocator_type get_allocator() const noexcept { return allocator_type(memory); }
 
-    void operator()() const { owner->on_signal({what}); }
+    void operator()() const { owner->on_signal(which); }
 
     core* owner;
     signal_memory* memory;
-    reactor_signal::kind what;
+    reactor_signal which;
 };
 
 void reactor::post_kick() noexcept
 {
-    boost::asio::post(*io_, preallocated_signal{owner_, &kick_memory_, reactor_signal::kind::kick});
+    boost::asio::post(*io_, preallocated_signal{owner_, &kick_memory_, reactor_signal::kick});
 }
 
 void reactor::post_probe() noexcept
 {
-    boost::asio::post(*io_,
-                      preallocated_signal{owner_, &probe_memory_, reactor_signal::kind::probe});
+    boost::asio::post(*io_, preallocated_signal{owner_, &probe_memory_, reactor_signal::probe});
 }
 
 void reactor::post_marker(std::uint64_t ticket)
 {
-    boost::asio::post(*io_, [owner = owner_, ticket] {
-        owner->on_signal({reactor_signal::kind::marker, ticket});
-    });
+    boost::asio::post(*io_, [owner = owner_, ticket] { owner->on_marker(ticket); });
 }
 
 void with_recycled_memory(const std::function<void()>& function) noexcept

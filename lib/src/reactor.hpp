@@ -20,10 +20,12 @@ class reactor
 public:
     reactor(boost::asio::io_context& io, core& owner) : io_(&io), owner_(&owner), work_(io) {}
 
-    /// `core::on_signal` is called when these run. The first two never allocate, so only one of
-    /// each may be pending.
+    /// `core::on_signal` is called when these run. They never allocate, so only one of each may be
+    /// pending.
     void post_kick() noexcept;
     void post_probe() noexcept;
+
+    /// `core::on_marker` is called when it runs.
     void post_marker(std::uint64_t ticket);
 
     /// These return whether a handler ran, and throw what it throws.

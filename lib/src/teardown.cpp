@@ -29,7 +29,7 @@ void core::finish_for_destructor() noexcept
 {
     // A task that calls `exit` destroys a static pool, and never returns to it. Its worker stays in
     // the crew, so that `run()` does not return either, and let `main` call `exit` a second time.
-    const bool task_exits = is_own_worker() && this_thread.is_exiting;
+    const bool task_exits = is_destroyed_by_exit();
     if (task_exits) {
         intrusive_ptr_add_ref(this); // for those who still wait
     } else if (task_frame::on_stack(*this)) {

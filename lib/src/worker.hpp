@@ -47,9 +47,9 @@ struct alignas(cache_line) worker
     time_point next_poll{};
 
     bool is_seated = false;
-    bool held_back = false; // from a task, by the reactor
-    reactor_signal signal;  // that it has run, and not yet taken to the door
-    bool got_signal() const noexcept { return signal.what != reactor_signal::kind::none; }
+    bool held_back = false;  // from a task, by the reactor
+    reactor_signal signal{}; // that it has run, and not yet taken to the door
+    bool got_signal() const noexcept { return signal != reactor_signal::none; }
     std::vector<std::pair<context_key, std::shared_ptr<void>>> locals;
 
     // Written by its own thread, for the statistics and the load.

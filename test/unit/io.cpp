@@ -332,6 +332,53 @@ BOOST_AUTO_TEST_CASE(a_stop_through_the_base_stops_the_whole_pool)
     }
 }
 
+BOOST_AUTO_TEST_CASE(after_a_stop_through_the_base_no_thread_or_caller_runs_a_handler)
+{
+    bool ran = false;
+    {
+        spillway::pool io(support::one_thread(spillway::synchronous(spillway::caller_runs)));
+        io.io_context::stop();
+        asio::post(io, [&] { ran = true; });
+    }
+    BOOST_TEST(!ran);
+}
+
+BOOST_AUTO_TEST_CASE(a_handler_that_was_spilled_takes_no_place_in_the_order)
+{
+    std::string order;
+    spillway::pool other(1);
+    spillway::pool io(
+        support::one_thread(spillway::bounded(1, spillway::spill_to(other.get_executor()))),
+        spillway::held);
+    asio::steady_timer timer(io, 1h);
+    timer.async_wait([&](auto) { order += 'a'; });
+    asio::post(io, [&] {
+        timer.cancel();
+        asio::post(io, [&] { order += 'b'; });
+    });
+    asio::post(io, [] {});
+    io.run();
+    BOOST_TEST(io.stats().spilled == 1U);
+    BOOST_TEST(order == "ab");
+}
+
+BOOST_AUTO_TEST_CASE(a_second_worker_runs_what_the_first_posted_before_it_polled_and_blocked)
+{
+    spillway::pool io(1, spillway::held);
+    asio::io_context& base = io;
+    const support::gate posted;
+    bool ran_meanwhile = false;
+    asio::post(base, [&] {
+        asio::post(io, posted.task());
+        base.poll();
+        io.reconfigure({.core_threads = 2, .max_threads = 2});
+        ran_meanwhile = posted.await(1);
+        posted.open();
+    });
+    io.run();
+    BOOST_TEST(ran_meanwhile);
+}
+
 BOOST_AUTO_TEST_CASE(a_held_pool_may_be_run_through_the_base_again_and_again)
 {
     spillway::pool io(2, spillway::held);

@@ -230,7 +230,10 @@ BOOST_AUTO_TEST_CASE(a_handler_calls_exit_and_so_destroys_its_static_pool)
                       }) == 0);
         static pool io(3, held);
         asio::steady_timer timer(io, 1ms);
-        timer.async_wait([](auto) { std::exit(0); });
+        timer.async_wait([](auto) {
+            io.async_drain(1h, [](const drain_report&) {});
+            std::exit(0);
+        });
         io.run();
         std::fputs("run returned", stderr);
     });

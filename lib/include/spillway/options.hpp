@@ -79,7 +79,8 @@ struct options
     /// The threads' nice value, from -20 to 19. By default that of the pool's creator.
     std::optional<int> niceness = {};
 
-    /// By default, the constructor of `boost::thread`.
+    /// By default, the constructor of `boost::thread`. The worker sets its own niceness and signal
+    /// mask afterwards.
     thread_factory make_thread = {};
 
     /// On each worker, before its first task and after its last.

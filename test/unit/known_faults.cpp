@@ -5,6 +5,8 @@
 #include "support/child_process.hpp"
 #include "support/scenarios.hpp"
 
+#include <spillway/async.hpp>
+
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/steady_timer.hpp>

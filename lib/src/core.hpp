@@ -134,6 +134,7 @@ public:
     void stop() noexcept;
     bool has_stopped() const noexcept;
     void cancel(drain_report& report);
+    void cancel_own_calls(drain_report& report) noexcept;
     void restart();
     std::stop_token cancel_token() const noexcept;
     std::stop_token close_token() const noexcept;
@@ -143,6 +144,7 @@ public:
     bool join(time_point deadline);
     void wait_idle();
     bool wait_drained(time_point deadline, bool caller_has_permit);
+    void await_turn_as_guest() noexcept;
 
     // teardown.cpp
     bool visit_unless_stopped(const std::function<void(pool&)>& visit);
@@ -282,6 +284,7 @@ private:
 
     // crew.cpp
     std::size_t own_threads() const noexcept { return threads_ - attached_; }
+    bool is_implicit_strand() const noexcept { return limits_.max_threads + attached_ <= 1; }
     bool start_thread(door_lock& lock, const task_source* first_task = nullptr);
     void roll_back_start(door_lock& lock, worker* added, const std::exception_ptr& why) noexcept;
     void join_crew(worker& added) noexcept;
@@ -396,7 +399,11 @@ private:
     template <std::size_t Permits>
     bool is_drained_or_stopped() const noexcept;
     bool has_terminated() const noexcept;
-    bool has_one_worker_left() const noexcept;
+    template <std::size_t Workers>
+    bool has_crew_of() const noexcept
+    {
+        return crew_.size() == Workers;
+    }
     bool is_not_stopping() const noexcept;
     bool is_released() const noexcept;
     bool await(door_lock& lock, condition wanted, time_point deadline) noexcept;
@@ -408,6 +415,7 @@ private:
     void halt_if_reactor_stopped(door_lock& lock) noexcept;
     void terminate_if_last(door_lock& lock) noexcept;
     void ask_tasks_to_stop() noexcept;
+    void hand_back_own_calls(drain_report& report) noexcept;
     void hand_back(const task_queue::entry& removed, task_queue::reader& pin,
                    std::vector<task>& tasks) noexcept;
     void reopen();
@@ -483,7 +491,7 @@ private:
     bool ran_out_of_work_ = false;    // so no worker can be stuck in a handler
     bool interrupting_ = false;
     bool reported_could_not_refuse_ = false;
-    std::size_t aborted_at_stop_ = 0;
+    std::size_t aborted_jobs_ = 0; // since the last restart
     std::uint64_t last_thread_number_ = 0;
     std::size_t last_lane_ = 0;
     platform::signal_mask signal_mask_{}; // the workers'; it changes only while there are none

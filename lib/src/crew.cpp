@@ -10,6 +10,18 @@
 #include <system_error>
 
 namespace spillway::detail {
+namespace {
+
+// `exit` destroys its caller's thread-local objects first, and then the static ones.
+void watch_for_exit() noexcept
+{
+    thread_local const struct exit_watcher
+    {
+        ~exit_watcher() { this_thread.is_exiting = true; }
+    } watcher;
+}
+
+} // namespace
 
 void core::join_crew(worker& added) noexcept
 {
@@ -157,8 +169,8 @@ void core::attach()
 
 void core::run_as_guest(const std::function<void()>& function) noexcept
 {
+    watch_for_exit();
     worker self(*this);
-    const task_frame frame(nullptr);
     this_thread.self = &self;
     self.is_guest = true;
     call_hook(function);
@@ -183,12 +195,7 @@ void core::prepare_thread(worker& self) noexcept
 
 void core::live(worker& self) noexcept
 {
-    // `exit` destroys its caller's thread-local objects first, and then the static ones.
-    thread_local const struct exit_watcher
-    {
-        ~exit_watcher() { this_thread.is_exiting = true; }
-    } watcher;
-
+    watch_for_exit();
     const task_frame frame(this);
     this_thread.self = &self;
     if (!self.attached)

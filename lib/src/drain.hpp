@@ -11,15 +11,7 @@ class pool;
 
 namespace detail {
 
-/// Who waits for a drain. A caller inside the pool is tracked work, which the drain cannot tell
-/// from any other, so it then waits only for tasks and permits.
-enum class drain_caller : unsigned char {
-    outside,
-    inside,
-    inside_with_permit,
-};
-
-drain_report drain(core& state, time_point deadline, drain_caller from);
+drain_report drain(core& state, time_point deadline);
 
 /// Waits for the threads that `async_drain` has started.
 void join_drains(pool& owner) noexcept;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "core.hpp"
+#include "interruption.hpp"
 
 #include <spillway/detail/job.hpp>
 
@@ -223,13 +224,7 @@ void job::invoke_stoppably()
 
     struct interruption_eater
     {
-        ~interruption_eater()
-        {
-            try {
-                boost::this_thread::interruption_point();
-            } catch (const boost::thread_interrupted&) { // NOLINT(bugprone-empty-catch)
-            }
-        }
+        ~interruption_eater() { drop_interruption(); }
     } const eater; // runs after the callback is gone, so that none reaches the next task
     const std::stop_callback interrupt(stop_.get_token(), [self] { self->thread.interrupt(); });
     invoke(stop_.get_token());

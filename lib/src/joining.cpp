@@ -37,11 +37,6 @@ bool core::has_terminated() const noexcept
     return terminated_ && callers_ == 0;
 }
 
-bool core::has_one_worker_left() const noexcept
-{
-    return crew_.size() == 1;
-}
-
 bool core::is_not_stopping() const noexcept
 {
     return phase_ != phase::stopped || has_terminated();
@@ -122,6 +117,14 @@ bool core::wait_drained(time_point deadline, bool caller_has_permit)
     return await(
         lock, caller_has_permit ? &core::is_drained_or_stopped<1> : &core::is_drained_or_stopped<0>,
         deadline);
+}
+
+// Call once the pool has stopped.
+void core::await_turn_as_guest() noexcept
+{
+    door_lock lock(door_);
+    if (is_implicit_strand())
+        await(lock, &core::has_crew_of<0>, never);
 }
 
 } // namespace spillway::detail

@@ -113,11 +113,27 @@ void core::cancel(drain_report& report)
     const pool_stats stopped = stats();
     report.still_running = stopped.active + stopped.running_on_callers;
     ask_tasks_to_stop();
+    hand_back_own_calls(report);
+}
 
+// `cancel`, but the pool goes on running the handlers that came through its executor.
+void core::cancel_own_calls(drain_report& report) noexcept
+{
+    {
+        door_lock lock(door_);
+        abort_jobs(lock);
+    }
+    hand_back_own_calls(report);
+    admit_waiters();
+    ask_tasks_to_stop(); // last, or a worker would be free to start one of them
+}
+
+void core::hand_back_own_calls(drain_report& report) noexcept
+{
     for (unsigned round = 0;;) {
         task_queue::reader reader;
         door_lock lock(door_);
-        report.aborted = aborted_at_stop_;
+        report.aborted = aborted_jobs_;
         const task_queue::entry oldest = queue_.remove_oldest_own(reader, queue_.tickets());
         if (!oldest) {
             report.handlers_left = queue_.length();
@@ -183,6 +199,7 @@ void core::reopen()
     closing_.swap(closing);
     phase_ = phase::held;
     closed_ = terminated_ = interrupting_ = ran_out_of_work_ = false;
+    aborted_jobs_ = 0;
     watch_interval_ = {};
     update_recall();
     if (!std::exchange(holds_reactor_, true))

@@ -130,7 +130,7 @@ std::vector<task> pool::cancel()
 drain_report pool::drain_until(detail::time_point deadline)
 {
     core_->require_outside("drain()");
-    return detail::drain(*core_, deadline, detail::drain_caller::outside);
+    return detail::drain(*core_, deadline);
 }
 
 bool pool::stopped() const noexcept

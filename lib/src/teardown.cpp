@@ -46,8 +46,12 @@ void core::finish_for_destructor() noexcept
     }
     ask_tasks_to_stop();
     {
+        condition others_have_left = &core::has_terminated;
+        if (task_exits)
+            others_have_left =
+                this_thread.self->is_guest ? &core::has_crew_of<0> : &core::has_crew_of<1>;
         door_lock lock(door_);
-        await(lock, task_exits ? &core::has_one_worker_left : &core::has_terminated, never);
+        await(lock, others_have_left, never);
     }
     join_departed();
     watchdog_->cancel();

@@ -69,12 +69,11 @@ void core::abort_jobs(door_lock& lock) noexcept
     queue_.remove_jobs([&](job* removed) { aborted.push({removed, false}); });
 
     released_waiters released;
-    aborted_at_stop_ = 0;
     aborted.for_each([&](job& removed) {
         note_removed(removed, released);
-        ++aborted_at_stop_;
+        ++aborted_jobs_;
+        ++ended_[outcome::cancelled];
     });
-    ended_[outcome::cancelled] += aborted_at_stop_;
     admit_waiters(released);
 
     lock.unlock();

@@ -12,9 +12,8 @@ void core::work(worker& self) noexcept
 {
     if (self.has_first_task)
         run_first_task(self);
-    else if (does_io_.load(std::memory_order_relaxed))
-        poll_unless_tasks_are_due(
-            self); // a probe may be waiting, and that may be why it was started
+    else if (does_io_.load(std::memory_order_relaxed)) // it may have been started for a late probe
+        poll_unless_tasks_are_due(self);
 
     for (;;) {
         task_queue::entry next;

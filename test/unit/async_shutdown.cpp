@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSL-1.0
-// What futures and awaiters hear when a pool ends, and `async_drain`.
+// What futures and awaiters hear when a pool ends.
 
 #include "support/awaiting.hpp"
 
@@ -7,12 +7,9 @@
 #include <spillway/retry.hpp>
 
 #include <boost/asio/bind_executor.hpp>
-#include <boost/asio/signal_set.hpp>
 #include <boost/asio/strand.hpp>
-#include <boost/asio/use_future.hpp>
 
 #include <atomic>
-#include <csignal>
 #include <deque>
 
 BOOST_AUTO_TEST_SUITE(async_shutdown)
@@ -200,82 +197,6 @@ BOOST_AUTO_TEST_CASE(a_pool_destroyed_under_suspended_coroutines_unwinds_them_an
     BOOST_TEST(awaiter.await(1) == "aborted");
     BOOST_TEST(frames.use_count() == 1);
     signal.emit(asio::cancellation_type::terminal);
-}
-
-BOOST_AUTO_TEST_CASE(a_signals_handler_drains_the_pool_that_it_runs_on)
-{
-    transcript log;
-    {
-        spillway::pool io(1, spillway::held);
-        asio::signal_set signals(io, SIGUSR1);
-        signals.async_wait([&](boost::system::error_code, int) {
-            io.submit(log.task("admitted"));
-            io.async_drain(support::patience, [&](const drain_report& report) {
-                log.add(report.finished ? "drained" : "cut_short");
-            });
-            log.add(io.try_post(log.task("late")) ? "open" : "closed");
-        });
-        BOOST_REQUIRE(std::raise(SIGUSR1) == 0);
-        io.run();
-    }
-    BOOST_TEST(log.await() == "closed admitted drained");
-}
-
-asio::awaitable<void> drain_after_a_coroutine(spillway::pool& cpu, transcript& log)
-{
-    cpu.async_spawn(support::sleep_for(5ms), log.handler());
-    const drain_report report = co_await cpu.async_drain(support::patience, asio::use_awaitable);
-    log.add(report.finished ? "drained" : "cut_short");
-}
-
-BOOST_AUTO_TEST_CASE(a_coroutine_drains_its_own_pool_or_another)
-{
-    for (const std::string where : {"same pool", "strand", "another pool", "async_spawn"}) {
-        BOOST_TEST_INFO_SCOPE(where);
-        transcript log;
-        spillway::pool other(1);
-        spillway::pool cpu(2);
-        asio::any_io_executor executor = (where == "another pool" ? other : cpu).get_executor();
-        if (where == "strand")
-            executor = asio::make_strand(cpu);
-        if (where == "async_spawn")
-            cpu.async_spawn(drain_after_a_coroutine(cpu, log), log.handler());
-        else
-            asio::co_spawn(executor, drain_after_a_coroutine(cpu, log), log.handler());
-        BOOST_TEST(log.await(3) == "ok drained ok");
-        BOOST_TEST(cpu.stats().stopped);
-    }
-}
-
-BOOST_AUTO_TEST_CASE(a_drain_that_runs_out_of_time_reports_what_is_left)
-{
-    transcript log;
-    spillway::pool cpu(1);
-    const support::gate held;
-    support::occupy(cpu, held);
-    BOOST_REQUIRE(cpu.try_post(log.task("handed_back")));
-    cpu.async_submit(log.task("ran"), log.handler());
-    drain_report report = cpu.async_drain(1ms, asio::use_future).get();
-    BOOST_TEST(!report.finished);
-    BOOST_TEST(report.still_running == 1U);
-    BOOST_TEST(report.aborted == 1U);
-    BOOST_REQUIRE(report.not_run.size() == 1U);
-    report.not_run[0]();
-    BOOST_TEST(log.await() == "aborted handed_back");
-}
-
-BOOST_AUTO_TEST_CASE(a_drains_handler_may_destroy_the_pool)
-{
-    transcript log;
-    auto cpu = std::make_unique<spillway::pool>(1);
-    const support::gate held;
-    support::occupy(*cpu, held);
-    cpu->async_drain(support::patience, [&](const drain_report&) {
-        cpu.reset();
-        log.add("destroyed");
-    });
-    held.open();
-    BOOST_TEST(log.await(1) == "destroyed");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

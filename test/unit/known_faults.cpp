@@ -234,7 +234,7 @@ BOOST_AUTO_TEST_CASE(a_handler_calls_exit_and_so_destroys_its_static_pool)
         asio::steady_timer timer(io, 1ms);
         timer.async_wait([](auto) {
             io.async_drain(1h, [](const drain_report&) {});
-            std::exit(0);
+            std::exit(0); // NOLINT(concurrency-mt-unsafe)
         });
         io.run();
         std::fputs("run returned", stderr);

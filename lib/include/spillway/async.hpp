@@ -150,9 +150,12 @@ struct initiate_acquire : initiation
     }
 };
 
-/// Drains `target` on a new thread, and calls `done` there as if on one of its workers.
+/// Ends a drain. It is called once, on the handler's executor.
+using drain_result = std::function<drain_report()>;
+
+/// Drains `target` on a new thread, and calls `dispatch` there.
 SPILLWAY_DECL void start_drain(pool& target, duration grace, bool caller_is_tracked,
-                               std::function<void(drain_report)> done);
+                               std::function<void(drain_result)> dispatch);
 
 template <class Executor>
 bool belongs_to(const Executor& executor, const boost::asio::execution_context& owner)
@@ -176,16 +179,15 @@ struct initiate_drain : initiation
         namespace asio = boost::asio;
         auto executor = asio::get_associated_executor(handler, asio::system_executor());
         const bool own = belongs_to(executor, *target);
-        // A stopped pool runs nothing that is posted, so the completion has to be dispatched.
+        // Every worker may be stuck, so the completion is dispatched rather than posted.
         auto tracked = asio::prefer(executor, asio::execution::blocking.possibly,
                                     asio::execution::outstanding_work.tracked);
         start_drain(*target, grace, own,
                     [tracked,
-                     handler = std::make_shared<Handler>(std::move(handler))](drain_report report) {
+                     handler = std::make_shared<Handler>(std::move(handler))](drain_result result) {
                         tracked.execute(
-                            [handler = std::move(*handler),
-                             report = std::make_shared<drain_report>(std::move(report))]() mutable {
-                                std::move(handler)(std::move(*report));
+                            [handler = std::move(*handler), result = std::move(result)]() mutable {
+                                std::move(handler)(result());
                             });
                     });
     }

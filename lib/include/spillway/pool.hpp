@@ -233,9 +233,10 @@ public:
 
     /// `drain` for code that must not block, such as a signal's handler on one of the workers.
     ///
-    /// Completion signature: `void(drain_report)`. A handler that has no executor, or has one of
-    /// this pool, runs on a thread started for the drain. In the second case the caller is itself
-    /// tracked work, so the drain waits only for tasks and permits. Cancellation: none.
+    /// Completion signature: `void(drain_report)`. A handler that has no executor runs on a thread
+    /// started for the drain. One with an executor of this pool is itself tracked work, so the
+    /// drain waits only for tasks and permits, and the pool stops when that handler gets its turn.
+    /// Cancellation: none.
     template <class Token = default_token>
     auto async_drain(duration grace, Token&& token = {});
 

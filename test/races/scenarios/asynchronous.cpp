@@ -9,6 +9,7 @@
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/strand.hpp>
 
 namespace races {
 namespace {
@@ -102,6 +103,25 @@ const scenario drain_from_a_task("drain_from_a_task", [] {
     drained.wait();
     workers.join();
     expect(runs + handed_back == was_posted, "a task was neither run, refused nor handed back");
+});
+
+const scenario drain_from_a_strand("drain_from_a_strand", [] {
+    int runs = 0;
+    std::size_t handed_back = 0;
+    latch drained;
+    pool workers(sized(2, 2, spillway::unbounded()));
+    const auto strand = asio::make_strand(workers);
+    const bool was_posted = workers.try_post([&] { ++runs; });
+    asio::post(strand, [&] {
+        const auto on_drained = [&](const spillway::drain_report& report) {
+            handed_back = report.not_run.size();
+            drained.count_down();
+        };
+        workers.async_drain(0h, asio::bind_executor(strand, on_drained));
+    });
+    drained.wait();
+    workers.join();
+    expect(runs + handed_back == was_posted, "a task was neither run nor handed back");
 });
 
 } // namespace

@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(a_caller_on_a_busy_strand_resumes_in_its_turn)
                         describe_to(log)(report);
                     }));
     BOOST_REQUIRE(in_task.await(1));
-    BOOST_TEST(log.await() == "aborted");
+    BOOST_TEST(log.await(1) == "aborted");
     in_strand.open();
     BOOST_TEST(log.await(4) == "aborted earlier in_strand not_run=1,aborted=1,left=0,running=1");
     BOOST_TEST(cpu.stopped());

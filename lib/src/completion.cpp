@@ -69,8 +69,9 @@ class queued_completion
 {
 public:
     explicit queued_completion(sure_completion completion)
-        : completion_(std::move(completion)),
-          on_cancel_(completion_.state().cancel_token(), rescue{this})
+        : state_(&completion.state()),
+          completion_(std::move(completion)),
+          on_cancel_(state_->cancel_token(), rescue{this})
     {
     }
 
@@ -80,20 +81,23 @@ public:
             completion_.run();
     }
 
+    void run_outside_queue() noexcept
+    {
+        // A local, as the handler may cause this object's destruction.
+        const core_ptr state = state_;
+        if (!claimed_.test_and_set())
+            state->guard([this] { complete_after_stop(std::move(completion_)); });
+    }
+
 private:
     struct rescue
     {
-        void operator()() const noexcept
-        {
-            // A local, as the handler may cause this object's destruction.
-            const core_ptr state(&self->completion_.state());
-            if (!self->claimed_.test_and_set())
-                state->guard([this] { complete_after_stop(std::move(self->completion_)); });
-        }
+        void operator()() const noexcept { self->run_outside_queue(); }
 
         queued_completion* self;
     };
 
+    const core_ptr state_;
     sure_completion completion_;
     std::atomic_flag claimed_;
     std::stop_callback<rescue> on_cancel_;
@@ -137,19 +141,21 @@ void pool_completer::complete_source(const task_source& source, occasion why) co
         return;
     }
     sure_completion completion(*state_, std::move(function));
+    if (why == occasion::refusal) {
+        const auto send = [&](pool& owner) { complete_aside(owner, std::move(completion)); };
+        if (!state_->visit_unless_stopped(send))
+            complete_after_stop(std::move(completion));
+        return;
+    }
+    // It may run the handler at once, and no handler may run during a visit.
+    auto queued = std::make_unique<queued_completion>(std::move(completion));
     const auto send = [&](pool& owner) {
-        if (why == occasion::refusal) {
-            complete_aside(owner, std::move(completion));
-            return;
-        }
         boost::asio::prefer(owner.get_executor(), execution::blocking.never,
                             execution::outstanding_work.tracked)
-            .execute([queued = std::make_unique<queued_completion>(std::move(completion))] {
-                queued->run();
-            });
+            .execute([queued = std::move(queued)] { queued->run(); });
     };
     if (!state_->visit_unless_stopped(send))
-        complete_after_stop(std::move(completion));
+        queued->run_outside_queue();
 }
 
 } // namespace spillway::detail

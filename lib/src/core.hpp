@@ -110,6 +110,7 @@ public:
     // crew.cpp
     void prestart();
     void attach();
+    std::unique_lock<std::mutex> guest_turn() noexcept; // owned only on an implicit strand
     void run_as_guest(const std::function<void()>& function) noexcept;
 
     // io_turns.cpp
@@ -134,7 +135,8 @@ public:
     void stop() noexcept;
     bool has_stopped() const noexcept;
     void cancel(drain_report& report);
-    void cancel_own_calls(drain_report& report) noexcept;
+    void cancel_own_calls() noexcept;
+    std::vector<task> take_set_aside() noexcept;
     void restart();
     std::stop_token cancel_token() const noexcept;
     std::stop_token close_token() const noexcept;
@@ -144,7 +146,8 @@ public:
     bool join(time_point deadline);
     void wait_idle();
     bool wait_drained(time_point deadline, bool caller_has_permit);
-    void await_turn_as_guest() noexcept;
+    void count_inside_drain(int change) noexcept;
+    void wait_for_crew_to_leave() noexcept;
 
     // teardown.cpp
     bool visit_unless_stopped(const std::function<void(pool&)>& visit);
@@ -398,7 +401,8 @@ private:
     bool is_idle_or_stopped() const noexcept;
     template <std::size_t Permits>
     bool is_drained_or_stopped() const noexcept;
-    bool has_terminated() const noexcept;
+    bool has_ceased() const noexcept { return terminated_ && callers_ == 0; }
+    bool has_terminated() const noexcept { return has_ceased() && inside_drains_ == 0; }
     template <std::size_t Workers>
     bool has_crew_of() const noexcept
     {
@@ -502,6 +506,8 @@ private:
 
     intrusive_list<observer, &observer::hook> observers_;
     std::size_t joiners_ = 0;
+    int inside_drains_ = 0;                // whose callers may yet resume on a guest
+    std::vector<task> set_aside_;          // by `cancel_own_calls`, for the next `cancel`
     std::atomic<std::size_t> visitors_{0}; // may yet touch the pool, so the destructor waits
     std::atomic<int> blocked_{0};
     std::stop_source cancelling_;
@@ -520,6 +526,7 @@ private:
     time_point last_trim_{};
     duration watch_interval_{};
 
+    std::mutex guest_turn_;            // taken before the door, and held while a guest runs
     mutable std::mutex reconfiguring_; // taken before the door; either suffices to read the limits
 
     const bool starts_held_;

@@ -56,50 +56,54 @@ enum class drain_caller : unsigned char {
     inside_with_permit,
 };
 
-/// A drain, from the end of its grace period until its caller has the report.
-///
-/// A stopped pool runs nothing, so a caller that is on the pool stops it only when it resumes.
-class ending_drain
+/// One drain. A stopped pool runs nothing, so a caller that is on the pool stops it only when it
+/// resumes.
+class drain_operation
 {
 public:
-    /// Waits for the work, or for the deadline.
-    ending_drain(core& state, time_point deadline, drain_caller from) : state_(&state), from_(from)
+    drain_operation(core& state, time_point deadline, drain_caller from)
+        : state_(&state), deadline_(deadline), from_(from)
     {
         state.close();
         state.release_hold();
+        state.close(); // that reopens a pool that was restarted through an `io_context&`
         life_ = state.close_token();
-        in_time_ = from == drain_caller::outside
-                       ? state.join(deadline)
-                       : state.wait_drained(deadline, from == drain_caller::inside_with_permit);
     }
-    ending_drain(const ending_drain&) = delete;
-    ending_drain& operator=(const ending_drain&) = delete;
 
-    ~ending_drain()
+    void wait()
     {
-        if (!report_.not_run.empty())
-            state_->report_abandoned(report_.not_run.size());
+        in_time_ = from_ == drain_caller::outside
+                       ? state_->join(deadline_)
+                       : state_->wait_drained(deadline_, from_ == drain_caller::inside_with_permit);
     }
 
     /// Cancels the pool, unless it has been restarted meanwhile.
     drain_report finish()
     {
-        if (!was_restarted())
-            state_->cancel(report_);
-        report_.finished = in_time_ && report_.not_run.empty() && report_.aborted == 0 &&
-                           (from_ != drain_caller::outside || report_.handlers_left == 0);
-        return std::exchange(report_, {});
+        drain_report report;
+        if (state_->close_token() == life_)
+            state_->cancel(report);
+        else
+            report.not_run = state_->take_set_aside();
+        report.finished = in_time_ && report.not_run.empty() && report.aborted == 0 &&
+                          (from_ != drain_caller::outside || report.handlers_left == 0);
+        return report;
     }
 
     /// Calls `dispatch` as if on a worker. If the caller has to wait for its turn, as on a busy
     /// strand, the tasks are cancelled now, because they may be what holds it up.
     void hand_over(const std::function<void()>& dispatch) noexcept
     {
-        state_->while_busy([&] {
-            state_->run_as_guest(dispatch);
-            if (!ran_on_guest_ && !was_restarted())
-                state_->cancel_own_calls(report_);
-        });
+        {
+            const std::unique_lock turn = state_->guest_turn();
+            waits_for_crew_ = turn.owns_lock();
+            state_->while_busy([&] {
+                state_->run_as_guest(dispatch);
+                if (!ran_on_guest_)
+                    state_->cancel_own_calls();
+            });
+        }
+        state_->count_inside_drain(-1);
         handed_over_.set();
     }
 
@@ -107,13 +111,8 @@ public:
     drain_report finish_in_turn()
     {
         worker* const self = state_->is_own_worker() ? this_thread.self : nullptr;
-        if (self && self->is_guest) {
-            ran_on_guest_ = true;
-            drain_report report = finish();
-            if (!was_restarted())
-                state_->await_turn_as_guest();
-            return report;
-        }
+        if (self && self->is_guest)
+            return finish_as_guest();
         handed_over_.wait_until(never);
         if (self)
             state_->note_dispatch(*self); // so that it is counted, however it got here
@@ -125,50 +124,81 @@ public:
     }
 
 private:
-    bool was_restarted() const noexcept { return state_->close_token() != life_; }
+    drain_report finish_as_guest()
+    {
+        ran_on_guest_ = true;
+        // What a stop callback dispatches must not run here, beside a pool's only worker.
+        const auto resume = [](worker* guest) { this_thread.self = guest; };
+        const std::unique_ptr<worker, decltype(resume)> paused(
+            std::exchange(this_thread.self, nullptr));
+        drain_report report = finish();
+        if (waits_for_crew_)
+            state_->wait_for_crew_to_leave();
+        return report;
+    }
 
     const core_ptr state_;
+    const time_point deadline_;
     const drain_caller from_;
-    std::stop_token life_;
+    std::stop_token life_; // a restart replaces it
     bool in_time_ = false;
+    bool waits_for_crew_ = false;
     bool ran_on_guest_ = false;
-    event handed_over_; // until then the report is the drain thread's
-    drain_report report_;
+    event handed_over_;
 };
+
+template <class Function>
+void start_drain_thread(pool& target, Function function)
+{
+    boost::asio::execution_context& services = target;
+    boost::asio::use_service<drain_threads>(services).start(
+        [function = std::move(function)]() mutable {
+            platform::name_this_thread("spillway.drain", "");
+            function();
+        });
+}
 
 } // namespace
 
 drain_report drain(core& state, time_point deadline)
 {
-    return ending_drain(state, deadline, drain_caller::outside).finish();
+    drain_operation operation(state, deadline, drain_caller::outside);
+    operation.wait();
+    return operation.finish();
 }
 
 void start_drain(pool& target, duration grace, bool caller_is_tracked,
                  std::function<void(drain_result)> dispatch)
 {
-    const time_point deadline = deadline_after(grace);
+    const core_ptr state(&core::of(target));
     drain_caller from = drain_caller::outside;
     if (caller_is_tracked)
-        from = core::of(target).caller_holds_permit() ? drain_caller::inside_with_permit
-                                                      : drain_caller::inside;
-    boost::asio::execution_context& services = target;
-    // The thread closes the pool too, but the caller must find it closed on return.
-    target.close();
-    boost::asio::use_service<drain_threads>(services).start(
-        [=, state = core_ptr(&core::of(target)), dispatch = std::move(dispatch)]() mutable {
-            platform::name_this_thread("spillway.drain", "");
-            if (caller_is_tracked) {
-                const auto ending = std::make_shared<ending_drain>(*state, deadline, from);
-                ending->hand_over([&] {
-                    std::exchange(dispatch, nullptr)([ending] { return ending->finish_in_turn(); });
-                });
-            } else {
-                const auto report = std::make_shared<drain_report>(drain(*state, deadline));
-                state->guard([&] {
-                    std::exchange(dispatch, nullptr)([report] { return std::move(*report); });
-                });
-            }
+        from =
+            state->caller_holds_permit() ? drain_caller::inside_with_permit : drain_caller::inside;
+    const auto operation = std::make_shared<drain_operation>(*state, deadline_after(grace), from);
+
+    if (!caller_is_tracked) {
+        start_drain_thread(target, [state, operation, dispatch = std::move(dispatch)]() mutable {
+            operation->wait();
+            const auto report = std::make_shared<drain_report>(operation->finish());
+            state->guard(
+                [&] { std::exchange(dispatch, nullptr)([report] { return std::move(*report); }); });
         });
+        return;
+    }
+    state->count_inside_drain(1);
+    try {
+        start_drain_thread(target, [operation, dispatch = std::move(dispatch)]() mutable {
+            operation->wait();
+            operation->hand_over([&] {
+                std::exchange(dispatch,
+                              nullptr)([operation] { return operation->finish_in_turn(); });
+            });
+        });
+    } catch (...) {
+        state->count_inside_drain(-1);
+        throw;
+    }
 }
 
 void join_drains(pool& owner) noexcept

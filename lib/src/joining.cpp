@@ -24,17 +24,12 @@ bool core::is_idle_or_stopped() const noexcept
 template <std::size_t Permits>
 bool core::is_drained_or_stopped() const noexcept
 {
-    return (is_idle() && permits_held_ <= Permits) || has_terminated();
+    return (is_idle() && permits_held_ <= Permits) || has_ceased();
 }
 
 bool core::is_released() const noexcept
 {
     return phase_ != phase::held;
-}
-
-bool core::has_terminated() const noexcept
-{
-    return terminated_ && callers_ == 0;
 }
 
 bool core::is_not_stopping() const noexcept
@@ -119,12 +114,17 @@ bool core::wait_drained(time_point deadline, bool caller_has_permit)
         deadline);
 }
 
-// Call once the pool has stopped.
-void core::await_turn_as_guest() noexcept
+void core::count_inside_drain(int change) noexcept
+{
+    const door_lock lock(door_);
+    inside_drains_ += change;
+    notify_observers();
+}
+
+void core::wait_for_crew_to_leave() noexcept
 {
     door_lock lock(door_);
-    if (is_implicit_strand())
-        await(lock, &core::has_crew_of<0>, never);
+    await(lock, &core::has_crew_of<0>, never);
 }
 
 } // namespace spillway::detail

@@ -7,6 +7,8 @@
 
 #include <boost/asio/error.hpp>
 
+#include <iterator>
+
 namespace spillway::detail {
 
 bool core::has_stopped() const noexcept
@@ -112,20 +114,35 @@ void core::cancel(drain_report& report)
     stop();
     const pool_stats stopped = stats();
     report.still_running = stopped.active + stopped.running_on_callers;
+    report.not_run = take_set_aside();
     ask_tasks_to_stop();
     hand_back_own_calls(report);
 }
 
 // `cancel`, but the pool goes on running the handlers that came through its executor.
-void core::cancel_own_calls(drain_report& report) noexcept
+void core::cancel_own_calls() noexcept
 {
     {
         door_lock lock(door_);
         abort_jobs(lock);
     }
-    hand_back_own_calls(report);
+    drain_report removed;
+    hand_back_own_calls(removed);
+    try {
+        const door_lock lock(door_);
+        set_aside_.insert(set_aside_.end(), std::move_iterator(removed.not_run.begin()),
+                          std::move_iterator(removed.not_run.end()));
+    } catch (const std::bad_alloc&) {
+        report_abandoned(removed.not_run.size());
+    }
     admit_waiters();
     ask_tasks_to_stop(); // last, or a worker would be free to start one of them
+}
+
+std::vector<task> core::take_set_aside() noexcept
+{
+    const door_lock lock(door_);
+    return std::exchange(set_aside_, {});
 }
 
 void core::hand_back_own_calls(drain_report& report) noexcept
@@ -182,7 +199,8 @@ void core::restart()
     lock.unlock();
     require_outside("restart()");
     lock.lock();
-    await(lock, &core::is_not_stopping, never);
+    while (!is_not_stopping())
+        await(lock, &core::is_not_stopping, never);
     if (!has_terminated()) // another thread got there first
         return;
     reopen();

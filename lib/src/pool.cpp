@@ -39,7 +39,8 @@ pool::~pool()
     detail::join_drains(*this);
     detail::unregister_pool(*this);
     // Only what is queued now was ever runnable. The rest is coroutines being unwound.
-    if (const std::size_t abandoned = core_->stats().queued; abandoned > 0)
+    const std::size_t queued = core_->stats().queued;
+    if (const std::size_t abandoned = queued + core_->take_set_aside().size(); abandoned > 0)
         core_->report_abandoned(abandoned);
     shutdown();
     core_->destroy_queued_tasks();

@@ -6,6 +6,7 @@
 #include <spillway/future.hpp>
 
 #include <boost/asio/bind_executor.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/strand.hpp>
@@ -115,8 +116,8 @@ void outlast_the_grace(spillway::pool& target, transcript& log, const support::g
 {
     const support::gate started;
     started.open();
-    BOOST_REQUIRE(
-        target.try_post([&log, start = started.task(), hold = held.task()](std::stop_token stop) {
+    BOOST_REQUIRE(target.try_post(
+        [&log, start = started.task(), hold = held.task()](const std::stop_token& stop) {
             start();
             support::wait_for_stop(stop);
             hold();
@@ -214,8 +215,63 @@ BOOST_AUTO_TEST_CASE(a_caller_that_a_stop_overtakes_resumes_after_a_restart_or_i
                 BOOST_TEST(!cpu.stopped());
             }
         }
-        // Once for the strand, and once for the task in the report.
-        BOOST_TEST(errors.await() == (restarts ? "" : "abandoned abandoned"));
+        BOOST_TEST(errors.await() == (restarts ? "" : "abandoned"));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_cancel_gets_the_tasks_that_a_waiting_caller_would_have)
+{
+    transcript log;
+    spillway::pool cpu(
+        {.core_threads = 2, .queue = spillway::unbounded(), .on_error = [](const auto&) {}});
+    const support::gate in_strand, in_task;
+    const auto strand = asio::make_strand(cpu);
+    asio::post(strand, in_strand.task());
+    BOOST_REQUIRE(in_strand.await(1));
+    outlast_the_grace(cpu, log, in_task);
+    BOOST_REQUIRE(cpu.try_post(log.task("too_late")));
+    cpu.async_drain(1ms, asio::bind_executor(strand, describe_to(log)));
+    BOOST_REQUIRE(in_task.await(1));
+    BOOST_TEST(cpu.cancel().size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_stop_callback_does_not_dispatch_beside_the_only_worker)
+{
+    transcript log;
+    spillway::pool io(1);
+    const support::gate held;
+    BOOST_REQUIRE(io.try_post([&, hold = held.task()](const std::stop_token& stop) {
+        const std::stop_callback on_stop(stop, [&] {
+            asio::dispatch(io, log.task("dispatched"));
+            log.add("told");
+        });
+        hold();
+    }));
+    BOOST_REQUIRE(held.await(1));
+    io.async_drain(1ms, asio::bind_executor(io, [&](const drain_report&) { log.add("resumed"); }));
+    BOOST_TEST(log.await(1) == "told");
+    held.open();
+    io.join();
+    io.restart();
+    BOOST_TEST(log.await(3) == "told resumed dispatched");
+}
+
+BOOST_AUTO_TEST_CASE(join_and_restart_wait_for_a_caller_whose_grace_a_stop_cuts_short)
+{
+    for (int round = 0; round < 50; ++round) {
+        transcript log;
+        spillway::pool io(1);
+        const support::gate held;
+        support::occupy(io, held);
+        io.async_drain(1h, asio::bind_executor(io, [&](auto) { log.add("resumed"); }));
+        io.stop();
+        held.open();
+        if (round % 2 == 0)
+            io.join();
+        else
+            io.restart();
+        BOOST_TEST(log.await() == "resumed");
+        BOOST_TEST(io.stopped() == (round % 2 == 0));
     }
 }
 

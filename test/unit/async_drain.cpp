@@ -126,16 +126,24 @@ void outlast_the_grace(spillway::pool& target, transcript& log, const support::g
     BOOST_REQUIRE(started.await(1));
 }
 
+/// Holds one worker in the strand that it returns and the other in a task, and queues a third.
+auto occupy_both_workers(spillway::pool& target, transcript& log, const support::gate& in_strand,
+                         const support::gate& in_task)
+{
+    auto strand = asio::make_strand(target);
+    asio::post(strand, in_strand.task());
+    BOOST_REQUIRE(in_strand.await(1));
+    outlast_the_grace(target, log, in_task);
+    BOOST_REQUIRE(target.try_post(log.task("too_late")));
+    return strand;
+}
+
 BOOST_AUTO_TEST_CASE(a_caller_on_a_busy_strand_resumes_in_its_turn)
 {
     transcript log;
     spillway::pool cpu(2);
     const support::gate in_strand, in_task;
-    const auto strand = asio::make_strand(cpu);
-    asio::post(strand, in_strand.task());
-    BOOST_REQUIRE(in_strand.await(1));
-    outlast_the_grace(cpu, log, in_task);
-    BOOST_REQUIRE(cpu.try_post(log.task("too_late")));
+    const auto strand = occupy_both_workers(cpu, log, in_strand, in_task);
     cpu.async_submit(log.task("too_late"), log.handler());
     asio::post(strand, log.task("earlier"));
     cpu.async_drain(1ms, asio::bind_executor(strand, [&](const drain_report& report) {
@@ -199,11 +207,7 @@ BOOST_AUTO_TEST_CASE(a_caller_that_a_stop_overtakes_resumes_after_a_restart_or_i
                                 .queue = spillway::unbounded(),
                                 .on_error = [&](const auto&) { errors.add("abandoned"); }});
             const support::gate in_strand, in_task;
-            const auto strand = asio::make_strand(cpu);
-            asio::post(strand, in_strand.task());
-            BOOST_REQUIRE(in_strand.await(1));
-            outlast_the_grace(cpu, log, in_task);
-            BOOST_REQUIRE(cpu.try_post(log.task("too_late")));
+            const auto strand = occupy_both_workers(cpu, log, in_strand, in_task);
             cpu.async_drain(1ms, asio::bind_executor(strand, describe_to(log)));
             BOOST_REQUIRE(in_task.await(1));
             cpu.stop();
@@ -225,11 +229,7 @@ BOOST_AUTO_TEST_CASE(a_cancel_gets_the_tasks_that_a_waiting_caller_would_have)
     spillway::pool cpu(
         {.core_threads = 2, .queue = spillway::unbounded(), .on_error = [](const auto&) {}});
     const support::gate in_strand, in_task;
-    const auto strand = asio::make_strand(cpu);
-    asio::post(strand, in_strand.task());
-    BOOST_REQUIRE(in_strand.await(1));
-    outlast_the_grace(cpu, log, in_task);
-    BOOST_REQUIRE(cpu.try_post(log.task("too_late")));
+    const auto strand = occupy_both_workers(cpu, log, in_strand, in_task);
     cpu.async_drain(1ms, asio::bind_executor(strand, describe_to(log)));
     BOOST_REQUIRE(in_task.await(1));
     BOOST_TEST(cpu.cancel().size() == 1U);

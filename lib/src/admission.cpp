@@ -163,7 +163,7 @@ BOOST_FORCEINLINE void core::append(door_lock& lock, const task_source& source, 
 {
     const task_type& type = *source.type;
     // Only the worker uses the I/O objects of a running pool, so nobody else has an order to keep.
-    if (is_implicit_strand() && type.kind == task_kind::handler &&
+    if (most_workers() <= 1 && type.kind == task_kind::handler &&
         (is_own_worker() || phase_ != phase::running))
         mark_next_task();
     const bool must_wake = sleepers_.wake_needed();

@@ -69,9 +69,8 @@ class queued_completion
 {
 public:
     explicit queued_completion(sure_completion completion)
-        : state_(&completion.state()),
-          completion_(std::move(completion)),
-          on_cancel_(state_->cancel_token(), rescue{this})
+        : completion_(std::move(completion)),
+          on_cancel_(completion_.state().cancel_token(), rescue{this})
     {
     }
 
@@ -83,10 +82,11 @@ public:
 
     void run_outside_queue() noexcept
     {
+        if (claimed_.test_and_set())
+            return;
         // A local, as the handler may cause this object's destruction.
-        const core_ptr state = state_;
-        if (!claimed_.test_and_set())
-            state->guard([this] { complete_after_stop(std::move(completion_)); });
+        const core_ptr state(&completion_.state());
+        state->guard([this] { complete_after_stop(std::move(completion_)); });
     }
 
 private:
@@ -97,7 +97,6 @@ private:
         queued_completion* self;
     };
 
-    const core_ptr state_;
     sure_completion completion_;
     std::atomic_flag claimed_;
     std::stop_callback<rescue> on_cancel_;

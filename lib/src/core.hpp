@@ -110,7 +110,7 @@ public:
     // crew.cpp
     void prestart();
     void attach();
-    std::unique_lock<std::mutex> guest_turn() noexcept; // owned only on an implicit strand
+    std::unique_lock<std::mutex> guest_turn() noexcept; // owned only on a pool of one thread
     void run_as_guest(const std::function<void()>& function) noexcept;
 
     // io_turns.cpp
@@ -287,7 +287,7 @@ private:
 
     // crew.cpp
     std::size_t own_threads() const noexcept { return threads_ - attached_; }
-    bool is_implicit_strand() const noexcept { return limits_.max_threads + attached_ <= 1; }
+    std::size_t most_workers() const noexcept { return limits_.max_threads + attached_; }
     bool start_thread(door_lock& lock, const task_source* first_task = nullptr);
     void roll_back_start(door_lock& lock, worker* added, const std::exception_ptr& why) noexcept;
     void join_crew(worker& added) noexcept;

@@ -169,10 +169,7 @@ void core::attach()
 
 std::unique_lock<std::mutex> core::guest_turn() noexcept
 {
-    door_lock lock(door_);
-    const bool takes_turns = is_implicit_strand();
-    lock.unlock();
-    return takes_turns ? std::unique_lock(guest_turn_) : std::unique_lock<std::mutex>();
+    return occupancy() <= 1 ? std::unique_lock(guest_turn_) : std::unique_lock<std::mutex>();
 }
 
 void core::run_as_guest(const std::function<void()>& function) noexcept

@@ -66,7 +66,7 @@ public:
     {
         state.close();
         state.release_hold();
-        state.close(); // that reopens a pool that was restarted through an `io_context&`
+        state.close(); // after a `restart()` through an `io_context&`, the release reopens it
         life_ = state.close_token();
     }
 

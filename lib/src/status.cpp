@@ -87,7 +87,7 @@ pool_stats core::stats() const
 std::size_t core::occupancy() const noexcept
 {
     const door_lock lock(door_);
-    return limits_.max_threads + attached_;
+    return most_workers();
 }
 
 options core::settings() const

@@ -48,7 +48,7 @@ void core::schedule_watch(time_point time) noexcept
         longest = busy_interval;
     if (seating_.is_thinned())
         longest = soon;
-    else if (seating_.is_busy() && limits_.max_threads + attached_ == 1)
+    else if (seating_.is_busy() && most_workers() == 1)
         longest = lone_interval;
     const duration interval = std::min(watch_interval_, longest);
     // On a common grid, so that one wake-up of the timekeeper serves many pools.

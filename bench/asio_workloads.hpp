@@ -100,6 +100,20 @@ void chain_beside_io(const settings& s, Peer& peer)
     branch_out<1>(s, peer, [&](auto task) { asio::post(peer.executor, std::move(task)); });
 }
 
+// Calls that each follow a rest, which is not timed.
+template <class Peer>
+void spaced_calls(const settings& s, Peer& peer)
+{
+    nanoseconds total{};
+    std::size_t calls = 0;
+    for (const auto end = clock::now() + s.time_box(); clock::now() < end; ++calls) {
+        total += timed([&] { tally::add(peer.submit().get()); });
+        std::this_thread::sleep_for(std::chrono::microseconds(s.gap_us));
+    }
+    tally::wait_for(calls);
+    report_per(calls, "time", total);
+}
+
 template <class Peer>
 bool run_asio_workload(const settings& s, Peer peer)
 {
@@ -117,6 +131,8 @@ bool run_asio_workload(const settings& s, Peer peer)
         chain_beside_io(s, peer);
     else if (s.workload == "yield")
         yield_loops(s, peer, std::identity());
+    else if (s.workload == "submit" && s.gap_us > 0)
+        spaced_calls(s, peer);
     else if (s.workload == "submit")
         flood_by(s, [&](std::size_t n) {
             while (n-- > 0)

@@ -37,6 +37,8 @@ struct settings
     std::size_t bytes = 8;     // the size of a handler
     std::size_t spin_ns = 0;   // how long a task computes
     std::size_t sleep_us = 0;  // how long a task blocks
+    std::size_t busy = 0;      // threads beside the pool that only compute
+    std::size_t gap_us = 0;    // how long a caller rests between calls
     std::size_t items = 0;     // the size of a case that is not timed by the clock
     std::size_t ms = 50;       // how long to measure
 
@@ -56,7 +58,8 @@ inline settings parse(std::span<char*> words)
     const std::map<std::string, std::size_t*> numbers{
         {"capacity", &s.capacity}, {"workers", &s.workers}, {"producers", &s.producers},
         {"bytes", &s.bytes},       {"spin_ns", &s.spin_ns}, {"sleep_us", &s.sleep_us},
-        {"items", &s.items},       {"ms", &s.ms},
+        {"items", &s.items},       {"ms", &s.ms},           {"busy", &s.busy},
+        {"gap_us", &s.gap_us},
     };
     for (const std::string word : words.subspan(3)) {
         const std::string key = word.substr(0, word.find('='));
@@ -202,12 +205,24 @@ void time_tasks(const settings& s, Start start)
     report("time", time_each(s, start).count());
 }
 
+inline std::vector<std::jthread> start_busy_threads(std::size_t count)
+{
+    std::vector<std::jthread> threads(count);
+    for (std::jthread& thread : threads)
+        thread = std::jthread([](const std::stop_token& token) {
+            while (!token.stop_requested()) {
+            }
+        });
+    return threads;
+}
+
 // The body of main(). `run` takes the settings, and returns false if it has no such case.
 template <class Run>
 int run_case(int argc, char** argv, Run run)
 {
     try {
         const settings s = parse({argv, static_cast<std::size_t>(argc)});
+        const std::vector<std::jthread> rivals = start_busy_threads(s.busy);
         require(run(s), "no such case: " + s.peer + " " + s.workload);
         tally::verify(); // The pool is gone, so a task that ran twice has shown by now.
         return 0;

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSL-1.0
 """The rows of the benchmark: what is run, what it is compared with, and the goal."""
 
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 ASIO = ("thread_pool", "io_context")
@@ -132,6 +134,24 @@ def real_tasks():
         yield Row(name, ours, ours.on(*PEERS), times(1))
 
 
+def busy_processors() -> Iterator[Row]:
+    """Beside one thread that only computes for each processor that the case may use."""
+    unbounded = {"policy": "unbounded"}
+    for name, workload, queue, settings in (
+        ("submit().get()", "submit", None, {}),
+        ("submit().get() every 100 us", "submit", None, {"gap_us": 100}),
+        ("async_submit, 1 caller", "async_submit", None, {}),
+        ("flood 4 to 4", "flood", None, {"producers": 4, "workers": 4}),
+        ("flood, capacity 1,024", "flood", WAITS | {"capacity": 1024}, {}),
+        ("tasks of 10 us", "flood", None, {"spin_ns": 10_000}),
+        ("echo on 1, one client", "echo", unbounded, {"workers": 1}),
+        ("echo on 2", "echo", unbounded, {"producers": 32}),
+    ):
+        for where, busy in ("busy", len(os.sched_getaffinity(0))), ("one busy CPU", 1):
+            ours = case(workload, queue, pinned=where != "busy", busy=busy, ms=300, **settings)
+            yield Row(f"{where}: {name}", ours, ours.on("thread_pool"), WITHIN_A_QUARTER)
+
+
 def costs():
     for name, workload, plain in (
         ("context by bind_context", "context_flood", "flood"),
@@ -198,6 +218,7 @@ SECTIONS = {
     "Full pools": list(full_pools()),
     "Latency": list(latencies()),
     "Real tasks": list(real_tasks()),
+    "Busy processors": list(busy_processors()),
     "Costs": list(costs()),
     "Untuned": list(untuned()),
     "Scaling, against a tenth of the work": list(scaling()),

@@ -20,7 +20,8 @@ constexpr task_type never_built{0,
                                 [](void*) { this_thread.top->ending = outcome::rejected; },
                                 [](void*, const error_code&) noexcept {},
                                 nullptr,
-                                nullptr};
+                                nullptr,
+                                [](void*) noexcept { return context(); }};
 
 bool is_own_call(route way) noexcept
 {
@@ -36,13 +37,17 @@ void execute_and_wait(pool& target, std::size_t flags, const task_source& handle
     {
         std::unique_ptr<event, decltype(signal)> on_destruction;
         task function;
-        void operator()() { function(); }
+        void operator()()
+        {
+            const awaited_task mark(on_destruction.get());
+            function();
+        }
     };
     with_source<call, task_kind::handler>(
         std::allocator<void>(),
         [&](const task_source& source) { core::of(target).execute(flags, source); },
         call{{&finished, signal}, task_access::build(handler)});
-    const wait_edge edge(core::of(target));
+    const wait_edge edge(core::of(target), wait_edge::any_worker, &finished);
     finished.wait_until(never);
 }
 
@@ -89,9 +94,10 @@ void core::reopen_gate(const load& now) noexcept
     if (closed_ || phase_ != phase::running || grows_for_any_task(limits_, now.threads))
         return;
     const std::uint64_t places = grows_before_queueing(limits_, now.threads) ? 0 : limits_.capacity;
-    // A worker may start on an I/O handler at any time, without telling the door.
-    const std::uint64_t room =
-        places + (does_io_.load(std::memory_order_relaxed) ? 0 : now.workers);
+    // A worker may start on a completion handler at any time, without telling the door.
+    const bool counts_on_workers =
+        !does_io_.load(std::memory_order_relaxed) && now.threads >= limits_.max_threads;
+    const std::uint64_t room = places + (counts_on_workers ? now.workers : 0);
     headroom_ = static_cast<std::int64_t>(
         std::min<std::uint64_t>(room, counters_.peak_queued + now.workers));
 }
@@ -103,6 +109,14 @@ bool core::is_follow_up(route way) const noexcept
            (way == route::executor && task_frame::on_stack(*this));
 }
 
+// Counts a post to a stopped pool. Returns true for the first that is clearly one too many.
+bool core::floods_stopped_pool() noexcept
+{
+    constexpr std::size_t stragglers = 32;
+    const std::size_t expected = options_.queue.capacity().value_or(options_.max_waiting);
+    return !is_being_destroyed_ && posts_while_stopped_++ == std::max(expected, stragglers);
+}
+
 // Unlocks.
 error_code core::admit_slowly(door_lock& lock, const request& arrival)
 {
@@ -111,10 +125,18 @@ error_code core::admit_slowly(door_lock& lock, const request& arrival)
         forget_fullness();
         keep_reactor_running();
         if (closed_ && is_own_call(arrival.way))
-            return turn_away(lock, errc::closed);
+            return turn_away(lock, errc::closed, arrival);
+        if (phase_ == phase::stopped && floods_stopped_pool()) {
+            lock.unlock();
+            report_flooded_while_stopped();
+            lock.lock();
+            continue;
+        }
 
         load now = current_load();
-        const bool grows = may_grow && phase_ == phase::running && needs_thread(limits_, now);
+        load busy = now;
+        busy.tasks += completing_.load(std::memory_order_relaxed);
+        const bool grows = may_grow && phase_ == phase::running && needs_thread(limits_, busy);
         // A new thread runs its first task unasked, so a `stop()` through the base must show here.
         const bool is_stopped = phase_ == phase::stopped || (grows && reactor_.stopped());
         if (grows && !is_stopped) {
@@ -143,7 +165,7 @@ error_code core::admit_slowly(door_lock& lock, const request& arrival)
 // A waiter's task is in the queue, but is not admitted yet.
 load core::without_waiters(load now) const noexcept
 {
-    now.tasks -= std::min<std::uint64_t>(now.tasks, waiters_.size());
+    now.tasks -= std::min<std::uint64_t>(now.tasks, waiting_for_room());
     return now;
 }
 

@@ -67,6 +67,7 @@ void core::run_outside_queue(door_lock& lock, const task_source& source)
 
 core::caller_run core::run_on_caller(const task_source& source) noexcept
 {
+    watch_for_exit();
     caller_run result;
     try {
         const task_frame frame(this);

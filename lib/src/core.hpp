@@ -43,6 +43,7 @@ struct request
     route way;
     const policy* when_full = nullptr; // in place of the pool's
     job* owner = nullptr;
+    void* built = nullptr; // the task's storage, if it exists already
     bool has_spilled = false;
     bool has_waited = false; // for a permit, so `max_waiting` has been applied
 };
@@ -86,6 +87,8 @@ public:
 
     const std::shared_ptr<timekeeper>& keeper() const noexcept { return timekeeper_; }
 
+    spin_lock& job_context_lock() const noexcept { return job_context_lock_; }
+
     bool is_own_worker() const noexcept
     {
         return this_thread.self && this_thread.self->owner == this;
@@ -112,6 +115,9 @@ public:
     void attach();
     std::unique_lock<std::mutex> guest_turn() noexcept; // owned only on a pool of one thread
     void run_as_guest(const std::function<void()>& function) noexcept;
+
+    // worker_local.cpp
+    void ask_workers_to_tidy() noexcept;
 
     // io_turns.cpp
     void on_signal(reactor_signal arrived) noexcept;
@@ -151,7 +157,10 @@ public:
 
     // teardown.cpp
     bool visit_unless_stopped(const std::function<void(pool&)>& visit);
-    bool is_destroyed_by_exit() const noexcept { return is_own_worker() && this_thread.is_exiting; }
+    static bool is_destroyed_by_exit() noexcept
+    {
+        return this_thread.top && this_thread.is_exiting;
+    }
     void finish_for_destructor() noexcept;
     void destroy_queued_tasks() noexcept;
     void detach_from_pool() noexcept;
@@ -161,6 +170,14 @@ public:
     options settings() const;
     std::size_t occupancy() const noexcept;
     void reconfigure(const reconfiguration& change);
+    std::size_t worker_count() const noexcept
+    {
+        return worker_count_.load(std::memory_order_relaxed);
+    }
+    std::size_t blocked_workers() const noexcept
+    {
+        return static_cast<std::size_t>(blocked_.load(std::memory_order_relaxed));
+    }
     void count_blocked(int change) noexcept
     {
         blocked_.fetch_add(change, std::memory_order_relaxed);
@@ -223,6 +240,7 @@ private:
     load without_waiters(load now) const noexcept;
     void note_backlog(const load& now) noexcept;
     bool is_follow_up(route way) const noexcept;
+    bool floods_stopped_pool() noexcept;
     error_code admit_slowly(door_lock& lock, const request& arrival);
     void enqueue(door_lock& lock, const task_source& source, waiter* producer = nullptr);
     void append(door_lock& lock, const task_source& source, waiter* producer);
@@ -238,10 +256,10 @@ private:
                 .must_not_wait = this_thread.is_timekeeper};
     }
     std::optional<error_code> overflow(door_lock& lock, const request& arrival, load now);
-    error_code turn_away(door_lock& lock, errc reason) noexcept;
+    error_code turn_away(door_lock& lock, errc reason, const request& arrival) noexcept;
     error_code spill(door_lock& lock, request arrival, const policy& rule);
-    void hand_over(door_lock& lock, const task_source& source, const policy& rule);
-    std::optional<error_code> evict_for(door_lock& lock, const task_source& source);
+    void hand_over(door_lock& lock, const request& arrival, const policy& rule);
+    std::optional<error_code> evict_for(door_lock& lock, const request& arrival);
 
     // caller_runs.cpp
     struct caller_run
@@ -271,10 +289,14 @@ private:
     void abort_jobs(door_lock& lock) noexcept;
 
     // waiting.cpp
-    error_code wait_for_room(door_lock& lock, const request& arrival, duration limit);
+    error_code wait_for_room(door_lock& lock, const request& arrival, duration limit,
+                             std::uint64_t allowance);
     error_code suspend(door_lock& lock, const request& arrival, duration limit);
     error_code await_release(waiter& producer, wait_edge& edge, duration limit) noexcept;
     std::unique_ptr<waiter> make_suspended(duration limit);
+    waiter_list& list_of(const waiter& producer) noexcept;
+    std::size_t waiting_for_room() const noexcept { return waiters_.size() + posters_.size(); }
+    void set_alert() noexcept;
     void enrol(waiter& producer) noexcept;
     void enrol_for_room(waiter& producer, std::uint64_t ticket) noexcept;
     bool has_room_for(const waiter& producer) const noexcept;
@@ -322,6 +344,8 @@ private:
     void run_entry(worker& self, const task_queue::entry& next) noexcept;
     void run_on_worker(worker& self, const task_type& type, void* storage) noexcept;
     outcome run_task(const task_type& type, void* storage, job_ptr& unfinished) noexcept;
+    void invoke_task(const task_type& type, void* storage, job_ptr& unfinished) noexcept;
+    void finish_on_worker(job_ptr ended) noexcept;
     void between_batches(worker& self) noexcept;
 
     // idling.cpp
@@ -375,6 +399,10 @@ private:
     {
         return does_io_.load(std::memory_order_relaxed) && last_io_ != time_point();
     }
+
+    // worker_local.cpp
+    static void tidy(worker& self) noexcept;
+    bool awaits_tidying() noexcept;
 
     // watchdog.cpp
     void watch() noexcept;
@@ -462,12 +490,13 @@ private:
     std::atomic<bool> io_noted_{false};
     std::atomic<bool> stalled_{false};      // the probe is late, so the seated workers are not idle
     std::atomic<bool> short_handed_{false}; // it has lately been so
-    std::atomic<bool> threadless_{true};
+    std::atomic<std::size_t> worker_count_{0}; // `threads_`, for those who lack the door
     const bool has_task_hooks_;
     std::atomic<pool*> owner_;
     interleaving order_;
 
     alignas(2 * cache_line) std::atomic<std::size_t> spinners_{0};
+    std::atomic<std::size_t> completing_{0}; // workers in the handler of an `async_*` call
     shared_histogram run_times_;
     shared_histogram queue_waits_;
 
@@ -494,13 +523,16 @@ private:
     bool is_being_destroyed_ = false; // so the reactor may be gone
     bool ran_out_of_work_ = false;    // so no worker can be stuck in a handler
     bool interrupting_ = false;
+    bool is_tidying_ = false;
     bool reported_could_not_refuse_ = false;
     std::size_t aborted_jobs_ = 0; // since the last restart
+    std::size_t posts_while_stopped_ = 0;
     std::uint64_t last_thread_number_ = 0;
     std::size_t last_lane_ = 0;
     platform::signal_mask signal_mask_{}; // the workers'; it changes only while there are none
 
     waiter_list waiters_;
+    waiter_list posters_; // threads past their allowance, which do not stand in that line
     waiter_list permit_waiters_;
     std::size_t permits_held_ = 0;
 
@@ -526,6 +558,7 @@ private:
     time_point last_trim_{};
     duration watch_interval_{};
 
+    mutable spin_lock job_context_lock_;
     std::mutex guest_turn_;            // taken before the door, and held while a guest runs
     mutable std::mutex reconfiguring_; // taken before the door; either suffices to read the limits
 

@@ -10,25 +10,13 @@
 #include <system_error>
 
 namespace spillway::detail {
-namespace {
-
-// `exit` destroys its caller's thread-local objects first, and then the static ones.
-void watch_for_exit() noexcept
-{
-    thread_local const struct exit_watcher
-    {
-        ~exit_watcher() { this_thread.is_exiting = true; }
-    } watcher;
-}
-
-} // namespace
 
 void core::join_crew(worker& added) noexcept
 {
     crew_.push_back(added);
     ++threads_;
     attached_ += added.attached ? 1 : 0;
-    threadless_.store(false, std::memory_order_relaxed);
+    worker_count_.store(threads_, std::memory_order_relaxed);
     added.idle_since = now();
     shut_gate();
 }
@@ -38,7 +26,7 @@ void core::stand_down(worker& leaving) noexcept
 {
     --threads_;
     attached_ -= leaving.attached ? 1 : 0;
-    threadless_.store(threads_ == 0, std::memory_order_relaxed);
+    worker_count_.store(threads_, std::memory_order_relaxed);
     shut_gate();
     update_recall();
 }
@@ -214,10 +202,7 @@ void core::leave(worker& self) noexcept
 {
     // An interruption was meant for a task, not for a destructor or the join below.
     const boost::this_thread::disable_interruption uninterrupted;
-    while (!self.locals.empty()) {
-        const auto last = std::move(self.locals.back()); // its destructor may use the others
-        self.locals.pop_back();
-    }
+    self.locals.clear();
     call_hook(options_.on_thread_stop);
     flush_work(self);
     this_thread.self = nullptr;

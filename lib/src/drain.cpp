@@ -204,7 +204,7 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked,
 void join_drains(pool& owner) noexcept
 {
     // A drain would wait for the very task that has called `exit`.
-    const bool may_wait = !core::of(owner).is_destroyed_by_exit();
+    const bool may_wait = !core::is_destroyed_by_exit();
     boost::asio::execution_context& services = owner;
     if (boost::asio::has_service<drain_threads>(services))
         boost::asio::use_service<drain_threads>(services).finish(may_wait);

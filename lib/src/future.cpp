@@ -30,7 +30,7 @@ bool future_base::wait_until(time_point deadline)
     thread_local constinit spin_habit habit;
     if (is_ready() || (habit.wants_to_spin() && habit.spin([this] { return is_ready(); })))
         return true;
-    const wait_edge edge(origin());
+    const wait_edge edge(host(), wait_edge::any_worker, static_cast<job*>(this));
     return ready_.wait_until(deadline);
 }
 

@@ -32,9 +32,13 @@ struct load
     {
         return tasks > workers ? tasks - workers : 0;
     }
-    constexpr bool has_room(const limits& bounds) const noexcept
+    constexpr std::uint64_t excess(const limits& bounds) const noexcept
     {
-        return tasks < workers + bounds.capacity;
+        return backlog() - std::min(backlog(), bounds.capacity);
+    }
+    constexpr bool has_room(const limits& bounds, std::uint64_t allowance = 0) const noexcept
+    {
+        return tasks < workers + bounds.capacity + allowance;
     }
 };
 

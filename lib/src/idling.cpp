@@ -74,6 +74,14 @@ bool core::rest(worker& self) noexcept
             stand_down(self);
             return false;
         }
+        if (self.must_tidy.load(std::memory_order_relaxed)) {
+            wake(lock, successor());
+            lock.unlock();
+            tidy(self);
+            flush_work(self);
+            lock.lock();
+            continue;
+        }
         // A watcher stands in for a wake-up only while it has somebody to watch.
         const bool others_awake = threads_ > sleepers_.parked() + sleepers_.seated() + 1;
         if (!others_awake)
@@ -101,6 +109,13 @@ bool core::rest(worker& self) noexcept
         settle(lock);
         if (phase_ == phase::stopped)
             continue;
+        if (awaits_tidying()) {
+            wake(lock, sleepers_.pick_seated());
+            lock.unlock();
+            back_off(sleeping_round);
+            lock.lock();
+            continue;
+        }
         self.timer.forget();
         self.has_slept = true;
         if (!watches && has_seat_for(self))

@@ -38,6 +38,7 @@ bool core::has_seat_for(const worker& self) const noexcept
 bool core::must_stand(const worker& self) const noexcept
 {
     return is_called_away(self) || !self.is_seated ||
+           self.must_tidy.load(std::memory_order_relaxed) ||
            self.gives_up_seat.load(std::memory_order_relaxed);
 }
 
@@ -57,7 +58,7 @@ BOOST_FORCEINLINE bool core::run_io_handler(worker& self,
                                             std::optional<time_point> deadline) noexcept
 {
     task_frame& frame = *this_thread.top;
-    frame.ending = outcome::completed;
+    frame.begin_task();
     bool ran = true;
     self.in_reactor.store(true, std::memory_order_relaxed);
     try {

@@ -41,7 +41,8 @@ constinit const task_type job_task_type{
     [](void* from, void* to) noexcept { ::new (to) job*(stored_job(from)); },
     [](void* storage, const std::type_info& type) noexcept {
         return stored_job(storage)->target(type);
-    }};
+    },
+    [](void* storage) noexcept { return stored_job(storage)->context_before_run(); }};
 
 outcome outcome_of(error_code reason) noexcept
 {
@@ -192,6 +193,7 @@ job::run_result job::run() noexcept
     }
 
     try {
+        const awaited_task mark(this);
         const context_scope scope(std::move(context_));
         try {
             if (stop_.stop_possible())
@@ -236,9 +238,18 @@ void job::finish(job_ptr self) noexcept
     ended.destroy_function();
     if (ended.needs_ != needs::permit || ended.refusal_)
         ended.permit_.release();
-    if (!ended.exception_)
-        ended.context_ = {};
+    if (!ended.exception_ && !ended.context_.empty()) {
+        context released;
+        const std::lock_guard lock(ended.origin_->job_context_lock());
+        std::swap(released, ended.context_);
+    }
     ended.deliver(std::move(self));
+}
+
+context job::context_before_run() const noexcept
+{
+    const std::lock_guard lock(origin_->job_context_lock());
+    return context_;
 }
 
 std::exception_ptr job::take_failure() noexcept

@@ -53,7 +53,7 @@ bool core::await(door_lock& lock, condition wanted, time_point deadline) noexcep
     settle(lock);
     lock.unlock();
     {
-        const wait_edge edge(*this);
+        const wait_edge edge(*this, wait_edge::every_worker);
         self.met.wait_until(deadline);
     }
     lock.lock();

@@ -11,9 +11,6 @@
 
 namespace spillway::detail {
 
-// How far follow-ups may take the queue over its bound before `caller_runs` makes callers wait.
-constexpr std::uint64_t follow_up_allowance = 1024;
-
 // Unlocks; or returns nothing, with the door locked, if admission has to start again.
 std::optional<error_code> core::overflow(door_lock& lock, const request& arrival, load now)
 {
@@ -21,8 +18,9 @@ std::optional<error_code> core::overflow(door_lock& lock, const request& arrival
     caller from = calling_thread(arrival.way);
     from.must_not_wait |= phase_ == phase::held;
     from.has_spilled = arrival.has_spilled;
-    from.far_over_bound = now.backlog() >= limits_.capacity + follow_up_allowance;
-    const auto [action, could_not_refuse] = decide_overflow(rule.type(), from);
+    from.excess = without_waiters(now).excess(limits_);
+    from.max_waiting = options_.max_waiting;
+    const auto [action, could_not_refuse, allowance] = decide_overflow(rule.type(), from);
 
     if (could_not_refuse && !std::exchange(reported_could_not_refuse_, true)) {
         const char* const policy_name = rule.name();
@@ -48,24 +46,30 @@ std::optional<error_code> core::overflow(door_lock& lock, const request& arrival
         run_outside_queue(lock, arrival.source);
         break;
     case overflow_action::wait:
-        return wait_for_room(lock, arrival, could_not_refuse ? duration::max() : rule.wait_limit());
+        return wait_for_room(lock, arrival, could_not_refuse ? duration::max() : rule.wait_limit(),
+                             allowance);
     case overflow_action::suspend: return suspend(lock, arrival, rule.wait_limit());
     case overflow_action::spill: return spill(lock, arrival, rule);
-    case overflow_action::hand_over: hand_over(lock, arrival.source, rule); break;
-    case overflow_action::evict: return evict_for(lock, arrival.source);
-    case overflow_action::reject: return turn_away(lock, errc::full);
-    case overflow_action::drop: return turn_away(lock, errc::dropped);
+    case overflow_action::hand_over: hand_over(lock, arrival, rule); break;
+    case overflow_action::evict: return evict_for(lock, arrival);
+    case overflow_action::reject: return turn_away(lock, errc::full, arrival);
+    case overflow_action::drop: return turn_away(lock, errc::dropped, arrival);
     }
     return error_code();
 }
 
 // Unlocks.
-error_code core::turn_away(door_lock& lock, errc reason) noexcept
+error_code core::turn_away(door_lock& lock, errc reason, const request& arrival) noexcept
 {
     ++not_queued_;
     ++ended_[outcome_of(reason)];
     lock.unlock();
-    report_refusal(reason);
+    if (arrival.owner)
+        report_refusal(reason, *arrival.owner);
+    else if (arrival.built)
+        report_refusal(reason, arrival.source.type->context_of(arrival.built));
+    else // the task would have had its caller's context
+        call_hook(options_.on_refusal, error_code(reason));
     return reason;
 }
 
@@ -100,26 +104,28 @@ error_code core::spill(door_lock& lock, request arrival, const policy& rule)
 }
 
 // Unlocks.
-void core::hand_over(door_lock& lock, const task_source& source, const policy& rule)
+void core::hand_over(door_lock& lock, const request& arrival, const policy& rule)
 {
     const auto target = rule.target_;
-    turn_away(lock, errc::full);
-    task refused = task_access::build(source);
+    turn_away(lock, errc::full, arrival);
+    task refused = task_access::build(arrival.source);
+    // If the handler runs the task, that is nested in whatever this thread is running.
+    const task_frame frame(this_thread.top ? this_thread.top->owner : nullptr);
     guard([&] { target->handler(std::move(refused), *owner()); });
 }
 
 // Unlocks; or returns nothing, with the door locked, if admission has to start again.
-std::optional<error_code> core::evict_for(door_lock& lock, const task_source& source)
+std::optional<error_code> core::evict_for(door_lock& lock, const request& arrival)
 {
     task_queue::reader reader;
     // A task that still waits for room has no place to give up.
     const task_queue::entry oldest = queue_.remove_oldest_own(
         reader, waiters_.empty() ? queue_.tickets() : waiters_.front().ticket);
     if (!oldest)
-        return turn_away(lock, errc::dropped);
+        return turn_away(lock, errc::dropped, arrival);
     if (!oldest.type) {
         lock.unlock();
-        back_off(yielding_round);
+        back_off(sleeping_round);
         lock.lock();
         return std::nullopt;
     }
@@ -133,16 +139,15 @@ std::optional<error_code> core::evict_for(door_lock& lock, const task_source& so
     const core_ptr keep_alive(this);
     std::exception_ptr not_queued;
     try {
-        enqueue(lock, source);
+        enqueue(lock, arrival.source);
     } catch (...) {
         not_queued = std::current_exception();
         if (lock.owns_lock())
             lock.unlock();
     }
     released.tell();
-    oldest.type->discard(oldest.found->storage(), errc::dropped);
+    refuse_queued(*oldest.type, oldest.found->storage(), errc::dropped);
     queue_.release(reader);
-    report_refusal(errc::dropped);
     if (not_queued)
         std::rethrow_exception(not_queued);
     return error_code();

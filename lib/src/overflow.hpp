@@ -28,13 +28,18 @@ struct caller
     bool nested_deep = false;   // it may run nothing more inline
     bool must_not_wait = false; // it is the timekeeper, or the pool is held
     bool has_spilled = false;   // the task has had its one hop
-    bool far_over_bound = false;
+    std::uint64_t excess = 0;   // how far the queue is over its bound
+    std::uint64_t max_waiting = 0;
 };
+
+/// How far over the bound a thread that is no pool's worker may find the queue, and not wait.
+inline constexpr std::uint64_t outsider_allowance = 1024;
 
 struct overflow_decision
 {
     overflow_action action;
     bool could_not_refuse = false;
+    std::uint64_t allowance = 0; // a wait ends when the excess is under this
 };
 
 constexpr overflow_action wait_if_allowed(const caller& from) noexcept
@@ -60,7 +65,7 @@ constexpr overflow_decision decide_overflow(policy::kind rule, const caller& fro
     if (rule == kind::caller_runs) {
         // Each task run here may post a follow-up, so past an allowance the flood has to wait.
         const overflow_action waiting = wait_if_allowed(from);
-        if (waiting != wait || from.far_over_bound)
+        if (waiting != wait || from.excess >= outsider_allowance)
             return {waiting};
         return {from.nested_deep ? queue_over_bound : run_here};
     }
@@ -68,8 +73,13 @@ constexpr overflow_decision decide_overflow(policy::kind rule, const caller& fro
         return {wait_if_allowed(from)};
     if (rule == kind::spill_to && !from.has_spilled)
         return {spill};
-    if (is_handler) // an I/O pool's worker must never freeze on another pool
-        return {from.is_any_worker ? queue_over_bound : wait_if_allowed(from), true};
+    if (is_handler) {
+        // The poster may be an event loop, which the queued tasks need, so it waits only in a
+        // flood.
+        const std::uint64_t allowance = from.is_any_worker ? from.max_waiting : outsider_allowance;
+        return {from.excess < allowance ? queue_over_bound : wait_if_allowed(from), true,
+                allowance};
+    }
 
     switch (rule) {
     case kind::discard: return {drop};

@@ -34,11 +34,12 @@ error_code core::admit_with_permit(job_ptr& arrival, const policy* when_full)
     const bool wants_only_permit = arrival->needs_ == job::needs::permit;
     const bool is_nested = !wants_only_permit && caller_holds_permit();
 
+    const request refused{.owner = arrival.get()};
     door_lock lock(door_);
     if (closed_)
-        return turn_away(lock, errc::closed);
+        return turn_away(lock, errc::closed, refused);
     if (arrival->verdict_.load(std::memory_order_acquire) != job::unclaimed)
-        return turn_away(lock, errc::expired);
+        return turn_away(lock, errc::expired, refused);
     if (permits_held_ < options_.permits) {
         ++permits_held_;
         arrival->permit_ = permit(this);
@@ -53,7 +54,7 @@ error_code core::admit_with_permit(job_ptr& arrival, const policy* when_full)
     const bool waits =
         decide_overflow(rule.type(), {.way = route::async}).action == overflow_action::suspend;
     if (!waits || is_nested || permit_waiters_.size() >= options_.max_waiting)
-        return turn_away(lock, errc::full);
+        return turn_away(lock, errc::full, refused);
 
     waiter& producer = *make_suspended(rule.wait_limit()).release();
     producer.wants_permit = true;

@@ -94,7 +94,7 @@ void core::terminate_if_last(door_lock& lock) noexcept
     if (phase_ != phase::stopped || !crew_.empty() || std::exchange(terminated_, true))
         return;
     await_run_through_base();
-    call_out(lock, [this] { call_hook(options_.on_termination); });
+    call_out(lock, [this] { call_in_context({}, [this] { call_hook(options_.on_termination); }); });
 }
 
 void core::ask_tasks_to_stop() noexcept
@@ -217,7 +217,7 @@ void core::reopen()
     closing_.swap(closing);
     phase_ = phase::held;
     closed_ = terminated_ = interrupting_ = ran_out_of_work_ = false;
-    aborted_jobs_ = 0;
+    aborted_jobs_ = posts_while_stopped_ = 0;
     watch_interval_ = {};
     update_recall();
     if (!std::exchange(holds_reactor_, true))

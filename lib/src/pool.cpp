@@ -64,7 +64,10 @@ bool pool::try_post(task&& handed_back)
         type.relocate(access::storage(handed_back), storage);
         access::type(handed_back) = nullptr;
     };
-    return !core_->admit({detail::make_source(type, builder), detail::route::try_post, &reject});
+    return !core_->admit({.source = detail::make_source(type, builder),
+                          .way = detail::route::try_post,
+                          .when_full = &reject,
+                          .built = access::storage(handed_back)});
 }
 
 permit pool::try_acquire_permit()

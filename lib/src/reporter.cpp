@@ -4,6 +4,7 @@
 
 #include "thread_state.hpp"
 
+#include <spillway/detail/job.hpp>
 #include <spillway/detail/text.hpp>
 
 #include <cstdio>
@@ -46,9 +47,7 @@ void reporter::report(const std::exception_ptr& error) const noexcept
 
 void reporter::report_in(const context& values, const std::exception_ptr& error) const noexcept
 {
-    std::optional<context_scope> scope;
-    guard([&] { scope.emplace(values); });
-    report(error);
+    call_in_context(values, [&] { report(error); });
 }
 
 void reporter::report_task_failure(task_frame& frame) const noexcept
@@ -64,9 +63,24 @@ void reporter::report_task_failure(task_frame& frame) const noexcept
         report(error);
 }
 
-void reporter::report_refusal(boost::system::error_code reason) const noexcept
+void reporter::report_refusal(boost::system::error_code reason,
+                              const context& values) const noexcept
 {
-    call_hook(options_.on_refusal, reason);
+    if (options_.on_refusal)
+        call_in_context(values, [&] { call_hook(options_.on_refusal, reason); });
+}
+
+void reporter::report_refusal(boost::system::error_code reason, const job& refused) const noexcept
+{
+    if (options_.on_refusal)
+        report_refusal(reason, refused.context_before_run());
+}
+
+void reporter::refuse_queued(const task_type& type, void* storage, errc reason) const noexcept
+{
+    if (options_.on_refusal)
+        report_refusal(reason, type.context_of(storage));
+    type.discard(storage, reason);
 }
 
 template <class Describe>
@@ -79,9 +93,17 @@ void reporter::report_could_not_refuse(const char* policy_name) const noexcept
 {
     report_incident(incident::cause::could_not_refuse, [&] {
         return std::string("the pool is full, but its policy, ") + policy_name +
-               ", cannot refuse a handler from post, dispatch or co_spawn, which waits or is "
-               "queued over the bound; for a refusal, use try_post, submit, async_submit, "
+               ", cannot refuse a handler from post, dispatch or co_spawn, which is queued "
+               "over the bound, or waits; for a refusal, use try_post, submit, async_submit, "
                "async_offer or async_spawn";
+    });
+}
+
+void reporter::report_flooded_while_stopped() const noexcept
+{
+    report_incident(incident::cause::flooded_while_stopped, [] {
+        return "the pool is stopped, but is being flooded with handlers, which it must keep "
+               "until restart() or its destruction; stop their producers first";
     });
 }
 

@@ -7,10 +7,12 @@
 
 #include <cstddef>
 #include <exception>
+#include <optional>
 #include <string>
 
 namespace spillway::detail {
 
+class job;
 class task_frame;
 
 /// Holds a pool's options, calls its hooks, and tells its error handler of what nobody else can
@@ -29,8 +31,14 @@ public:
     /// From the catch block of the task that ran in `frame`.
     void report_task_failure(task_frame& frame) const noexcept;
 
-    void report_refusal(boost::system::error_code reason) const noexcept;
+    void report_refusal(boost::system::error_code reason, const context& values) const noexcept;
+    void report_refusal(boost::system::error_code reason, const job& refused) const noexcept;
+
+    /// Reports a task that has been taken out of the queue, and destroys it.
+    void refuse_queued(const task_type& type, void* storage, errc reason) const noexcept;
+
     void report_could_not_refuse(const char* policy_name) const noexcept;
+    void report_flooded_while_stopped() const noexcept;
     void report_start_failure(const std::exception_ptr& error) const noexcept;
     void report_abandoned(std::size_t tasks) const noexcept;
 
@@ -43,6 +51,15 @@ public:
         } catch (...) {
             report(std::current_exception());
         }
+    }
+
+    /// Calls `function` in `values`; or, having reported why that cannot be, without them.
+    template <class Function>
+    void call_in_context(const context& values, const Function& function) const noexcept
+    {
+        std::optional<context_scope> scope;
+        guard([&] { scope.emplace(values); });
+        function();
     }
 
     template <class Hook, class... Args>

@@ -2,6 +2,7 @@
 
 #include "core.hpp"
 #include "settings.hpp"
+#include "task_access.hpp"
 
 #include <spillway/retry.hpp>
 
@@ -64,8 +65,11 @@ private:
             on_close.reset();
             timer.cancel();
             --rule->pending;
-            if (refused)
-                state().guard([this] { rule->give_up(std::move(refused)); });
+            if (refused) {
+                state().call_in_context(task_access::context_of(refused), [this] {
+                    state().guard([this] { rule->give_up(std::move(refused)); });
+                });
+            }
         }
 
         core& state() const noexcept { return core::of(work.get_executor().context()); }

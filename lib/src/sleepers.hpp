@@ -48,6 +48,13 @@ public:
             return {};
         if (!parked_.empty())
             return pick_parked();
+        return pick_seated();
+    }
+
+    wake_order pick_seated() noexcept
+    {
+        if (seated_ == 0 || kicks_pending_ > 0)
+            return {};
         kick_sent();
         return {nullptr, true};
     }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "platform/system.hpp"
+
 #include <spillway/detail/sync.hpp>
 
 #include <cstddef>
@@ -9,30 +11,42 @@ namespace spillway::detail {
 
 inline constexpr std::size_t cache_line = 64;
 
-/// For sections of a few dozen instructions. Unlike a mutex it costs one atomic exchange, not two,
-/// and `unlock` touches nothing after its store, so the next holder may destroy it.
+/// For sections of a few dozen instructions. A thread that finds it held spins briefly, and then
+/// sleeps. `unlock` touches nothing after its store, so the next holder may destroy it.
+///
+/// Unlike a mutex it costs one atomic exchange, not two. The price is that a holder who is
+/// preempted between the two steps of `unlock` can miss a sleeper, so no sleep is long.
 class spin_lock
 {
 public:
+    bool try_lock() noexcept
+    {
+        std::uint32_t expected = free;
+        return state_.compare_exchange_strong(expected, held, std::memory_order_acquire,
+                                              std::memory_order_relaxed);
+    }
+
     void lock() noexcept
     {
-        if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+        if (!try_lock()) [[unlikely]]
             contend();
     }
 
-    void unlock() noexcept { held_.store(false, std::memory_order_release); }
-
-private:
-    void contend() noexcept
+    void unlock() noexcept
     {
-        unsigned round = 0;
-        do
-            back_off(round++);
-        while (held_.load(std::memory_order_relaxed) ||
-               held_.exchange(true, std::memory_order_acquire));
+        auto* const word = &state_;
+        const bool has_sleeper = word->load(std::memory_order_relaxed) == slept_on;
+        word->store(free, std::memory_order_release);
+        if (has_sleeper) [[unlikely]]
+            platform::wake_one(word);
     }
 
-    std::atomic<bool> held_{false};
+private:
+    static constexpr std::uint32_t free = 0, held = 1, slept_on = 2;
+
+    void contend() noexcept;
+
+    std::atomic<std::uint32_t> state_{free};
 };
 
 } // namespace spillway::detail

@@ -33,13 +33,14 @@ pool_stats core::stats() const
 
     const std::uint64_t entered = queue_.tickets() + bypassed_;
     load admitted = current_load();
-    s.waiting = std::min<std::size_t>(waiters_.size(), entered - queue.done);
+    s.waiting = std::min<std::size_t>(waiting_for_room(), entered - queue.done);
     admitted.tasks = entered - queue.done - s.waiting;
     const std::size_t in_handlers = threads_ - admitted.workers;
     if (phase_ == phase::stopped) // its idle workers will take nothing more
         admitted.workers = std::min(admitted.workers, seen_running);
     s.queued = admitted.backlog();
-    s.active_in_io = std::max(in_handlers, phase_ == phase::running ? busy_at_probe_ : 0);
+    s.active_in_io = std::max(in_handlers + completing_.load(std::memory_order_relaxed),
+                              phase_ == phase::running ? busy_at_probe_ : 0);
     s.active_in_io = std::min<std::size_t>(s.active_in_io, threads_ - (admitted.tasks - s.queued));
     s.active = admitted.tasks - s.queued + s.active_in_io;
     const caller_lanes::counts in_lanes = lanes_.read();
@@ -69,7 +70,7 @@ pool_stats core::stats() const
         s.longest_running = time - oldest_task;
     s.peak_queued = std::max(s.peak_queued, s.queued);
     s.over_bound = s.queued - std::min(s.queued, s.capacity.value_or(s.queued));
-    s.blocked = static_cast<std::size_t>(blocked_.load(std::memory_order_relaxed));
+    s.blocked = blocked_workers();
     const auto total = [&](outcome way) { return ended[way] + queue.ended[way]; };
     s.completed = total(outcome::completed);
     s.failed = total(outcome::failed);

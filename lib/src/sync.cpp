@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "platform/system.hpp"
+#include "spin_lock.hpp"
 
 #include <spillway/detail/sync.hpp>
 
+#include <algorithm>
 #include <thread>
-#include <utility>
 
 namespace spillway::detail {
 namespace {
@@ -30,12 +31,9 @@ std::int64_t coarse_tick() noexcept
 
 void back_off(unsigned round) noexcept
 {
-    // Long pauses let a lock's holder take it many times while it has the cache line. The sleep
-    // lets a holder of lower priority run.
-    if (round < yielding_round)
-        relax(4U << round);
-    else if (round < 16)
-        std::this_thread::yield();
+    // Long pauses let a lock's holder take it many times while it has the cache line.
+    if (round < sleeping_round)
+        relax(4U << std::min(round, 5U));
     else
         std::this_thread::sleep_for(std::chrono::microseconds(50));
 }
@@ -43,26 +41,24 @@ void back_off(unsigned round) noexcept
 bool spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
                 std::chrono::nanoseconds limit) noexcept
 {
-    // Past this, whoever we wait for may be waiting for our processor.
-    constexpr std::chrono::microseconds selfish(3);
-
-    // A yield this slow has let another thread run, so spinning here is holding somebody up.
-    constexpr std::chrono::nanoseconds handover(1200);
-    thread_local constinit bool shares_processor = false;
-
     const auto start = now();
-    for (std::chrono::nanoseconds spent{}; spent < limit;) {
-        if ((spent >= delay || shares_processor) && ready(argument))
+    for (std::chrono::nanoseconds spent{}; spent < limit; spent = now() - start) {
+        if (spent >= delay && ready(argument))
             return true;
-        const bool yields = shares_processor || spent >= selfish;
-        if (yields)
-            std::this_thread::yield();
-        else
-            relax(1);
-        const auto before = std::exchange(spent, now() - start);
-        shares_processor = yields && spent - before >= handover;
+        relax(1);
     }
-    return ready(argument);
+    return false;
+}
+
+void spin_lock::contend() noexcept
+{
+    for (unsigned round = 0; round < sleeping_round; ++round) {
+        back_off(round);
+        if (state_.load(std::memory_order_relaxed) == free && try_lock())
+            return;
+    }
+    while (state_.exchange(slept_on, std::memory_order_acquire) != free)
+        platform::wait_on(state_, slept_on, now() + std::chrono::microseconds(500));
 }
 
 void event::set() noexcept

@@ -22,6 +22,11 @@ struct task_access
     static void* storage(task& holder) noexcept { return holder.storage_.get(); }
     static const task_type*& type(task& holder) noexcept { return holder.type_; }
 
+    static context context_of(task& holder) noexcept
+    {
+        return holder.type_->context_of(storage(holder));
+    }
+
     static task build(const task_source& source)
     {
         task made = with_room(source.type->size);

@@ -27,7 +27,7 @@ bool core::visit_unless_stopped(const std::function<void(pool&)>& visit)
 
 void core::finish_for_destructor() noexcept
 {
-    // A task that calls `exit` destroys a static pool, and never returns to it. Its worker stays in
+    // A task that calls `exit` destroys the static pools, and never returns. Its worker stays in
     // the crew, so that `run()` does not return either, and let `main` call `exit` a second time.
     const bool task_exits = is_destroyed_by_exit();
     if (task_exits) {
@@ -46,12 +46,15 @@ void core::finish_for_destructor() noexcept
     }
     ask_tasks_to_stop();
     {
-        condition others_have_left = &core::has_terminated;
-        if (task_exits)
-            others_have_left =
-                this_thread.self->is_guest ? &core::has_crew_of<0> : &core::has_crew_of<1>;
         door_lock lock(door_);
-        await(lock, others_have_left, never);
+        if (task_exits) {
+            // Any of the others may be waiting for that task, in ways that cannot be seen.
+            const bool is_member = is_own_worker() && !this_thread.self->is_guest;
+            await(lock, is_member ? &core::has_crew_of<1> : &core::has_crew_of<0>,
+                  now() + std::chrono::seconds(1));
+        } else {
+            await(lock, &core::has_terminated, never);
+        }
     }
     join_departed();
     watchdog_->cancel();

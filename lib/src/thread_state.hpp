@@ -9,6 +9,7 @@
 
 namespace spillway::detail {
 
+class awaited_task;
 class task_frame;
 struct worker;
 
@@ -17,13 +18,23 @@ struct thread_state
 {
     worker* self = nullptr;
     task_frame* top = nullptr;
+    const awaited_task* awaited = nullptr;
     context_scope* scope = nullptr;
     std::size_t lane = 0; // in `caller_lanes`
     bool is_timekeeper = false;
-    bool is_exiting = false; // known only of a worker
+    bool is_exiting = false; // known only after `watch_for_exit`
 };
 
 inline thread_local constinit thread_state this_thread;
+
+/// `exit` destroys its caller's thread-local objects first, and then the static ones.
+inline void watch_for_exit() noexcept
+{
+    thread_local const struct exit_watcher
+    {
+        ~exit_watcher() { this_thread.is_exiting = true; }
+    } watcher;
+}
 
 /// Says that code of a pool is on this thread's stack: a worker's loop, or a task run inline.
 class task_frame
@@ -51,6 +62,12 @@ public:
 
     static bool too_deep() noexcept { return this_thread.top && this_thread.top->depth >= deepest; }
 
+    void begin_task() noexcept
+    {
+        ending = outcome::completed;
+        borrower = 0;
+    }
+
     void forget_escape() noexcept
     {
         escaped = nullptr;
@@ -62,6 +79,7 @@ public:
     unsigned depth; // the frames outside it, and the dispatches in all of them
 
     outcome ending = outcome::completed; // of the task that is running in this frame
+    std::uint64_t borrower = 0;          // names that task to `local_values`, once it has used one
 
     // The last exception that left a context, and that context.
     std::exception_ptr escaped;

@@ -20,7 +20,7 @@ void core::work_started() noexcept
 BOOST_NOINLINE void core::add_work() noexcept
 {
     std::size_t count = tracked_.load(std::memory_order_relaxed);
-    while (count > 0 && !threadless_.load(std::memory_order_relaxed)) {
+    while (count > 0 && worker_count() > 0) {
         if (tracked_.compare_exchange_weak(count, count + 1, std::memory_order_relaxed))
             return;
     }

@@ -24,6 +24,7 @@ struct waiter
     bool wants_permit = false;
     job* owner = nullptr; // null for a handler; a counted reference if it wants a permit
     std::uint64_t ticket = 0;
+    std::uint64_t allowance = 0;    // how far over the bound it may be let in
     std::uint64_t alert_ticket = 0; // workers look for room for it from this task on
 
     // A thread's waiter is on its stack. An operation's is on the heap, and is freed on release.

@@ -19,10 +19,25 @@ constexpr std::chrono::milliseconds review_interval(10);
 
 } // namespace
 
+waiter_list& core::list_of(const waiter& producer) noexcept
+{
+    if (producer.wants_permit)
+        return permit_waiters_;
+    return producer.allowance > 0 ? posters_ : waiters_;
+}
+
+void core::set_alert() noexcept
+{
+    std::uint64_t ticket = waiters_.empty() ? task_queue::no_alert : waiters_.front().alert_ticket;
+    for (const waiter& poster : posters_)
+        ticket = std::min(ticket, poster.alert_ticket);
+    queue_.alert_from(ticket);
+}
+
 void core::enrol(waiter& producer) noexcept
 {
     producer.waiting = true;
-    (producer.wants_permit ? permit_waiters_ : waiters_).push_back(producer);
+    list_of(producer).push_back(producer);
     if (producer.time_limit)
         producer.time_limit->ring_by(producer.deadline);
 }
@@ -33,15 +48,16 @@ void core::enrol_for_room(waiter& producer, std::uint64_t ticket) noexcept
     ++counters_.waited;
     producer.ticket = ticket;
     if (producer.is_thread)
-        producer.alert_ticket = ticket - std::min(ticket, limits_.capacity / 2 + 1);
+        producer.alert_ticket =
+            ticket - std::min(ticket, (limits_.capacity + producer.allowance) / 2 + 1);
     enrol(producer);
-    if (waiters_.size() == 1)
-        queue_.alert_from(producer.alert_ticket);
+    if (waiters_.size() == 1 || producer.allowance > 0)
+        set_alert();
 }
 
 void core::release(waiter& producer, released_waiters& released) noexcept
 {
-    waiter_list& list = producer.wants_permit ? permit_waiters_ : waiters_;
+    waiter_list& list = list_of(producer);
     list.erase(list.iterator_to(producer));
     producer.waiting = false;
     if (producer.owner)
@@ -55,17 +71,25 @@ bool core::has_room_for(const waiter& producer) const noexcept
     // Follow-ups may keep the pool full for ever, but not the head of the queue.
     if (producer.ticket < queue_.head_ticket() + (limits_.capacity > 0 ? 1 : 0))
         return true;
-    return without_waiters(current_load()).has_room(limits_) || phase_ == phase::stopped;
+    return without_waiters(current_load()).has_room(limits_, producer.allowance) ||
+           phase_ == phase::stopped;
 }
 
 void core::admit_waiters(released_waiters& released) noexcept
 {
     // The alert is set before the check, so room that appears after the check raises it.
+    const auto is_admissible = [this](const waiter& producer) { return has_room_for(producer); };
     for (;;) {
-        queue_.alert_from(waiters_.empty() ? task_queue::no_alert : waiters_.front().alert_ticket);
-        if (waiters_.empty() || !has_room_for(waiters_.front()))
+        set_alert();
+        if (!waiters_.empty() && is_admissible(waiters_.front())) {
+            release(waiters_.front(), released);
+        } else if (const auto poster = std::ranges::find_if(posters_, is_admissible);
+                   poster != posters_.end()) {
+            ++counters_.queued_over_bound;
+            release(*poster, released);
+        } else {
             return;
-        release(waiters_.front(), released);
+        }
         note_backlog(current_load());
     }
 }
@@ -112,16 +136,17 @@ void core::refuse_waiters(door_lock& lock) noexcept
     lock.unlock();
     released.tell();
     while (job_ptr next = refused.pop()) {
+        report_refusal(errc::closed, *next);
         job::refuse(std::move(next), errc::closed);
-        report_refusal(errc::closed);
     }
     lock.lock();
 }
 
 // Unlocks.
-error_code core::wait_for_room(door_lock& lock, const request& arrival, duration limit)
+error_code core::wait_for_room(door_lock& lock, const request& arrival, duration limit,
+                               std::uint64_t allowance)
 {
-    wait_edge edge(*this);
+    wait_edge edge(*this, wait_edge::any_worker);
     if (edge.closes_cycle()) {
         ++counters_.queued_over_bound;
         enqueue(lock, arrival.source);
@@ -130,6 +155,7 @@ error_code core::wait_for_room(door_lock& lock, const request& arrival, duration
 
     waiter producer;
     producer.is_thread = true;
+    producer.allowance = allowance;
     producer.at = this; // the pool may be destroyed as soon as the task has run
     try {
         enqueue(lock, arrival.source, &producer);
@@ -169,7 +195,7 @@ error_code core::await_release(waiter& producer, wait_edge& edge, duration limit
             settle(lock);
         }
         if (refused)
-            report_refusal(errc::full);
+            report_refusal(errc::full, *refused);
     }
     return producer.refusal;
 }
@@ -189,7 +215,7 @@ std::unique_ptr<waiter> core::make_suspended(duration limit)
 error_code core::suspend(door_lock& lock, const request& arrival, duration limit)
 {
     if (!arrival.has_waited && waiters_.size() >= options_.max_waiting)
-        return turn_away(lock, errc::full);
+        return turn_away(lock, errc::full, arrival);
     auto producer = make_suspended(limit);
     enqueue(lock, arrival.source, producer.get());
     static_cast<void>(producer.release()); // the list has it
@@ -212,7 +238,7 @@ void core::on_wait_limit(void* suspended) noexcept
         self->settle(lock);
     }
     if (refused) {
-        self->report_refusal(errc::full);
+        self->report_refusal(errc::full, *refused);
         job::refuse(std::move(refused), errc::full);
     }
 }

@@ -45,7 +45,7 @@ void core::withdraw(job& claimed, error_code reason) noexcept
     settle(lock);
     lock.unlock();
     if (reason == errc::expired)
-        report_refusal(reason);
+        report_refusal(reason, claimed);
 }
 
 void core::run_if_queued(job& awaited)

@@ -64,8 +64,7 @@ BOOST_FORCEINLINE void core::run_entry(worker& self, const task_queue::entry& ne
             (clock_is_fresh ? self.timer.last_reading() : now()) - found.queued_at(), duration());
         queue_waits_.add(waited, found.weight);
         if (next.type->kind == task_kind::posted && waited > options_.max_queue_time) {
-            next.type->discard(found.storage(), errc::expired);
-            report_refusal(errc::expired);
+            refuse_queued(*next.type, found.storage(), errc::expired);
             self.reader.ended(outcome::expired);
             return;
         }
@@ -78,12 +77,12 @@ BOOST_FORCEINLINE void core::run_on_worker(worker& self, const task_type& type,
 {
     job_ptr unfinished;
     const outcome ending = run_task(type, storage, unfinished);
-    if (unfinished && !unfinished->finishes_inline())
+    if (unfinished) {
         queue_.count_early(self.reader, ending);
-    else
+        finish_on_worker(std::move(unfinished));
+    } else {
         self.reader.ended(ending);
-    if (unfinished)
-        job::finish(std::move(unfinished));
+    }
     clear_propagated_variables();
     self.pace.took_task();
 
@@ -91,21 +90,45 @@ BOOST_FORCEINLINE void core::run_on_worker(worker& self, const task_type& type,
         between_batches(self);
 }
 
+// The task's place is free by now, for a handler that makes the next call. But the handler may
+// block, so a pool that can grow does not count on this worker.
+void core::finish_on_worker(job_ptr ended) noexcept
+{
+    if (!ended->finishes_inline())
+        return job::finish(std::move(ended));
+    completing_.fetch_add(1, std::memory_order_relaxed);
+    job::finish(std::move(ended));
+    completing_.fetch_sub(1, std::memory_order_relaxed);
+}
+
 // Runs the task in the calling thread's top frame.
 outcome core::run_task(const task_type& type, void* storage, job_ptr& unfinished) noexcept
 {
     task_frame& frame = *this_thread.top;
-    frame.ending = outcome::completed;
-    if (has_task_hooks_) [[unlikely]]
+    frame.begin_task();
+    if (!has_task_hooks_) [[likely]] {
+        invoke_task(type, storage, unfinished);
+        return frame.ending;
+    }
+    call_in_context(type.context_of(storage), [&] {
         call_hook(options_.before_task);
+        invoke_task(type, storage, unfinished);
+        call_hook(options_.after_task, frame.ending);
+    });
+    return frame.ending;
+}
 
+BOOST_FORCEINLINE void core::invoke_task(const task_type& type, void* storage,
+                                         job_ptr& unfinished) noexcept
+{
+    task_frame& frame = *this_thread.top;
     if (type.kind == task_kind::job) {
         job_ptr taken(stored_job(storage), false);
         const auto [ending, must_finish] = taken->run();
         if (ending != outcome::completed)
             frame.ending = ending;
         if (ending == outcome::expired)
-            report_refusal(errc::expired);
+            report_refusal(errc::expired, *taken);
         if (must_finish)
             unfinished = std::move(taken);
     } else {
@@ -118,9 +141,6 @@ outcome core::run_task(const task_type& type, void* storage, job_ptr& unfinished
 
     if (frame.escaped) [[unlikely]]
         frame.forget_escape();
-    if (has_task_hooks_) [[unlikely]]
-        call_hook(options_.after_task, frame.ending);
-    return frame.ending;
 }
 
 // A dispatch on a worker is part of whatever the worker is running, in its frame and its context.
@@ -147,6 +167,8 @@ void report_inline_failure(pool& target) noexcept
 void core::between_batches(worker& self) noexcept
 {
     self.timer.record(run_times_);
+    if (self.must_tidy.load(std::memory_order_relaxed))
+        tidy(self);
     self.steps_aside =
         self.pace.tries_stepping_aside(self.timer.last_reading(), queue_.head_ticket());
     const bool unattended =

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "local_values.hpp"
 #include "pacing.hpp"
 #include "reactor_signal.hpp"
 #include "spin_habit.hpp"
@@ -50,7 +51,7 @@ struct alignas(cache_line) worker
     bool held_back = false;  // from a task, by the reactor
     reactor_signal signal{}; // that it has run, and not yet taken to the door
     bool got_signal() const noexcept { return signal != reactor_signal::none; }
-    std::vector<std::pair<context_key, std::shared_ptr<void>>> locals;
+    local_values locals;
 
     // Written by its own thread, for the statistics and the load.
     std::atomic<bool> in_reactor{false};
@@ -66,6 +67,9 @@ struct alignas(cache_line) worker
 
     // Set by the watchdog: it is to leave the reactor after its next handler.
     std::atomic<bool> gives_up_seat{false};
+
+    // Set when a `worker_local` has gone.
+    std::atomic<bool> must_tidy{false};
 
     // Set by whoever starts it, before `wakeup`.
     boost::thread thread;

@@ -2,11 +2,14 @@
 
 // Faults that other thread pools have had in production. Allocation failure is in test/memory.
 
+#include "platform/system.hpp"
+#include "support/awaiting.hpp"
 #include "support/child_process.hpp"
 #include "support/scenarios.hpp"
 
 #include <spillway/async.hpp>
 
+#include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -222,19 +225,121 @@ BOOST_AUTO_TEST_CASE(a_task_drops_the_last_reference_to_its_pool)
     BOOST_TEST(text == "spillway: pool \"pool\" was destroyed by one of its own tasks\nterminated");
 }
 
+// What it registers runs after the destructors of later static pools, and before the test
+// framework's.
+void say_when_destroyed()
+{
+    BOOST_REQUIRE(std::atexit([] {
+                      std::fputs("destroyed", stderr);
+                      std::_Exit(0);
+                  }) == 0);
+}
+
+void call_exit()
+{
+    std::exit(0); // NOLINT(concurrency-mt-unsafe)
+}
+
+BOOST_AUTO_TEST_CASE(a_task_calls_exit_while_workers_of_two_static_pools_wait_for_it)
+{
+    const std::string text = standard_error_of([] {
+        say_when_destroyed();
+        static pool front(1), back(2);
+        const auto await_exit = [] {
+            back.submit(call_exit).wait_for(patience); // an untimed wait might run it
+        };
+        front.submit([&] { back.submit(await_exit).get(); }).get();
+    });
+    BOOST_TEST(text == "destroyed");
+}
+
+BOOST_AUTO_TEST_CASE(a_task_that_runs_on_its_caller_calls_exit)
+{
+    const std::string text = standard_error_of([] {
+        say_when_destroyed();
+        static pool cpu(one_thread(synchronous(caller_runs)));
+        cpu.submit(wait_for_stop);
+        cpu.submit(call_exit);
+    });
+    BOOST_TEST(text == "destroyed");
+}
+
+template <class T>
+struct arena_allocator : std::allocator<T>
+{
+    template <class Other>
+    struct rebind
+    {
+        using other = arena_allocator<Other>;
+    };
+
+    explicit arena_allocator(std::string& log) noexcept : log(&log) {}
+
+    template <class Other>
+    arena_allocator(const arena_allocator<Other>& other) noexcept : log(other.log)
+    {
+    }
+
+    void deallocate(T* memory, std::size_t count)
+    {
+        *log += "freed ";
+        std::allocator<T>::deallocate(memory, count);
+    }
+
+    std::string* log;
+};
+
+BOOST_AUTO_TEST_CASE(a_handler_that_never_runs_is_the_last_owner_of_its_allocators_memory)
+{
+    std::string log;
+    {
+        pool worker(one_thread(unbounded()), held);
+        asio::post(worker, asio::bind_allocator(arena_allocator<char>(log),
+                                                [arena = on_destruction([&] { log += "gone"; }),
+                                                 line = std::array<char, 100>()] {}));
+    }
+    BOOST_TEST(log == "freed gone");
+}
+
+#ifdef SPILLWAY_USES_LINUX
+// A yield would never let the preempted producer finish the task that is to be evicted.
+BOOST_AUTO_TEST_CASE(a_real_time_thread_evicts_what_a_preempted_producer_is_queueing)
+{
+    pool worker(one_thread(bounded(1, discard_oldest)));
+    const gate blocked;
+    occupy(worker, blocked);
+    cpu_set_t one_cpu{};
+    CPU_SET(sched_getcpu(), &one_cpu);
+    const std::jthread ordinary([&](const std::stop_token& stop) {
+        sched_setaffinity(0, sizeof one_cpu, &one_cpu);
+        while (!stop.stop_requested())
+            static_cast<void>(worker.try_post([bulk = std::array<char, 4096>()] {}));
+    });
+    int taken = 0;
+    std::jthread([&] {
+        sched_setaffinity(0, sizeof one_cpu, &one_cpu);
+        const sched_param lowest{1};
+        sched_setscheduler(0, SCHED_FIFO,
+                           &lowest); // without the privilege it is an ordinary thread
+        for (const auto end = std::chrono::steady_clock::now() + patience;
+             taken < 200 && std::chrono::steady_clock::now() < end;) {
+            std::this_thread::sleep_for(50us); // to preempt the other at some new point
+            taken += worker.try_post(nothing) ? 1 : 0;
+        }
+    }).join();
+    BOOST_TEST(taken == 200);
+}
+#endif
+
 BOOST_AUTO_TEST_CASE(a_handler_calls_exit_and_so_destroys_its_static_pool)
 {
     const std::string text = standard_error_of([] {
-        // It runs after the pool's destructor, and before the test framework's.
-        BOOST_REQUIRE(std::atexit([] {
-                          std::fputs("destroyed", stderr);
-                          std::_Exit(0);
-                      }) == 0);
+        say_when_destroyed();
         static pool io(3, held);
         asio::steady_timer timer(io, 1ms);
         timer.async_wait([](auto) {
             io.async_drain(1h, [](const drain_report&) {});
-            std::exit(0); // NOLINT(concurrency-mt-unsafe)
+            call_exit();
         });
         io.run();
         std::fputs("run returned", stderr);

@@ -273,21 +273,24 @@ BOOST_AUTO_TEST_CASE(a_users_handler_may_run_keep_retry_or_drop_the_task)
     BOOST_TEST(ending_of(dropped) == "dropped");
 }
 
-BOOST_AUTO_TEST_CASE(a_handler_cannot_be_refused_so_an_outside_thread_waits)
+BOOST_AUTO_TEST_CASE(a_handler_cannot_be_refused_so_an_outside_thread_waits_past_an_allowance)
 {
     for (const policy& rule : refusing_policies()) {
         BOOST_TEST_INFO_SCOPE(rule.name());
         full_pool full(rule);
         std::atomic<int> ran = 0;
         const auto post = [&] { asio::post(full.workers, [&] { ++ran; }); };
+        for (int i = 0; i < 1024; ++i)
+            post();
         {
             const std::jthread first(post), second(post);
             BOOST_TEST(reaches(full.workers, &pool_stats::waiting, 2));
+            BOOST_TEST(full.workers.stats().over_bound == 1024U);
             full.blocked.open();
         }
         full.finish();
-        BOOST_TEST(ran == 2);
-        BOOST_TEST(full.workers.stats().could_not_refuse == 2U);
+        BOOST_TEST(ran == 1026);
+        BOOST_TEST(full.workers.stats().could_not_refuse == 1026U);
         BOOST_TEST(full.errors.count() == 1U);
         BOOST_TEST(full.errors.count("use try_post") == 1U);
     }

@@ -47,6 +47,7 @@ public:
     }
 
     const Target& get() const noexcept { return target_; }
+    const context& bound_context() const noexcept { return context_; }
 
     template <class... Args>
     std::invoke_result_t<Target&, Args...> operator()(Args&&... args) &

@@ -39,9 +39,10 @@ class SPILLWAY_DECL incident : public std::runtime_error
 {
 public:
     enum class cause {
-        thread_not_started, ///< Reported once for a run of failures; the pool keeps trying.
-        could_not_refuse,   ///< A handler met a refusing policy. Reported once for a pool.
-        tasks_abandoned,    ///< The destructor destroyed tasks that had not run.
+        thread_not_started,    ///< Reported once for a run of failures; the pool keeps trying.
+        could_not_refuse,      ///< A handler met a refusing policy. Reported once for a pool.
+        tasks_abandoned,       ///< The destructor destroyed tasks that had not run.
+        flooded_while_stopped, ///< Handlers pile up in a stopped pool. Reported once for a stop.
     };
 
     incident(cause why, const std::string& message) : runtime_error(message), why_(why) {}

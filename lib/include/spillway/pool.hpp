@@ -14,7 +14,9 @@
 #include <spillway/task.hpp>
 
 #include <boost/asio/async_result.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -70,6 +72,19 @@ public:
 
     executor_type get_executor() noexcept { return {*this, 0, {}}; }
     executor_type executor() noexcept { return get_executor(); }
+
+    /// `asio::post` and `asio::dispatch`. They hide `io_context`'s members, which would skip the
+    /// bound.
+    template <class Token>
+    auto post(Token&& token)
+    {
+        return boost::asio::post(get_executor(), std::forward<Token>(token));
+    }
+    template <class Token>
+    auto dispatch(Token&& token)
+    {
+        return boost::asio::dispatch(get_executor(), std::forward<Token>(token));
+    }
 
     /// @name Giving it work
     /// These calls capture the context, and are new work from whichever thread they come.

@@ -19,7 +19,8 @@ namespace spillway::detail::platform {
 void wait_on(std::atomic<std::uint32_t>& word, std::uint32_t expected,
              std::chrono::steady_clock::time_point deadline) noexcept;
 
-/// Uses only the address, so the word may already have been destroyed.
+/// These use only the address, so the word may already have been destroyed.
+void wake_one(std::atomic<std::uint32_t>* word) noexcept;
 void wake_all(std::atomic<std::uint32_t>* word) noexcept;
 
 std::int64_t coarse_time() noexcept;

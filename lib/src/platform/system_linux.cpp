@@ -31,6 +31,11 @@ void wait_on(std::atomic<std::uint32_t>& word, std::uint32_t expected,
             FUTEX_BITSET_MATCH_ANY);
 }
 
+void wake_one(std::atomic<std::uint32_t>* word) noexcept
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
 void wake_all(std::atomic<std::uint32_t>* word) noexcept
 {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);

@@ -53,6 +53,11 @@ void wait_on(std::atomic<std::uint32_t>& word, std::uint32_t expected,
         bucket.changed.wait_until(lock, deadline);
 }
 
+void wake_one(std::atomic<std::uint32_t>* word) noexcept
+{
+    wake_all(word); // other words share the bucket
+}
+
 void wake_all(std::atomic<std::uint32_t>* word) noexcept
 {
     wait_bucket& bucket = bucket_for(word);

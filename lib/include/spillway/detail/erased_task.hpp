@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/detail/carried_context.hpp>
+
 #include <boost/system/error_code.hpp>
 
 #include <cstddef>
@@ -33,6 +35,7 @@ struct task_type
     void (*discard)(void* storage, const boost::system::error_code& reason) noexcept;
     void (*relocate)(void* from, void* to) noexcept;
     void* (*target)(void* storage, const std::type_info& type) noexcept;
+    context (*context_of)(void* storage) noexcept;
 };
 
 /// A task that still belongs to its caller. Until `build` is called, a refusal leaves it intact.
@@ -79,6 +82,7 @@ public:
     ~boxed() { free(); }
 
     Function& get() noexcept { return *function_; }
+    context bound_context() const noexcept { return carried_context<Function>::get(*function_); }
 
     // Asio promises a handler that its allocator has the memory back before the call.
     void operator()()
@@ -95,9 +99,19 @@ public:
     }
 
 private:
+    static auto outlive_memory(Function& function) noexcept
+    {
+        if constexpr (std::is_same_v<Allocator, std::allocator<void>>)
+            return nullptr;
+        else
+            return std::move(function);
+    }
+
     void free() noexcept
     {
         if (Function* function = std::exchange(function_, nullptr)) {
+            // The function may be the last owner of its allocator's memory, so it goes last.
+            [[maybe_unused]] const auto last = outlive_memory(*function);
             function->~Function();
             traits::deallocate(allocator_, function, 1);
         }
@@ -151,11 +165,16 @@ struct task_type_of
         return stored(storage).target(type);
     }
 
+    static context context_of(void* storage) noexcept
+    {
+        return carried_context<Stored>::get(stored(storage));
+    }
+
     static constexpr task_type value = [] {
         if constexpr (Kind == task_kind::handler)
-            return task_type{sizeof(Stored), Kind, run, discard, nullptr, nullptr};
+            return task_type{sizeof(Stored), Kind, run, discard, nullptr, nullptr, context_of};
         else
-            return task_type{sizeof(Stored), Kind, run, discard, relocate, target};
+            return task_type{sizeof(Stored), Kind, run, discard, relocate, target, context_of};
     }();
 };
 

@@ -84,6 +84,10 @@ public:
     run_result run() noexcept;
     static void finish(job_ptr self) noexcept;
 
+    /// A copy of its context, for whoever holds a job that has not run. It may be cancelled
+    /// meanwhile.
+    context context_before_run() const noexcept;
+
     /// Whether `finish` may run the user's handler on this thread, which is then not free.
     virtual bool finishes_inline() const noexcept { return false; }
 
@@ -127,6 +131,13 @@ protected:
     static void report_to(core& reporter, const std::exception_ptr& error) noexcept;
 
     core& origin() const noexcept { return *origin_; }
+
+    /// The pool in whose queue it was put, or else its origin.
+    core& host() const noexcept
+    {
+        core* const queued_in = host_.load(std::memory_order_acquire);
+        return queued_in ? *queued_in : origin();
+    }
 
     std::exception_ptr exception_;
     boost::system::error_code refusal_;

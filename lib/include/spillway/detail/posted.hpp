@@ -43,6 +43,8 @@ public:
             call_in(std::move(context_), std::move(function_));
     }
 
+    const context& bound_context() const noexcept { return context_; }
+
     void* target(const std::type_info& type) noexcept
     {
         return type == typeid(Function) ? std::addressof(function_) : nullptr;

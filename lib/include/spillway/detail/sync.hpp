@@ -20,13 +20,17 @@ inline std::chrono::steady_clock::time_point now() noexcept
 /// A number that changes every few milliseconds, and is much cheaper to read than `now()`.
 std::int64_t coarse_tick() noexcept;
 
-/// Waits for a moment on the processor; waits longer, and at last off it, as `round` counts up.
+/// Waits for a moment on the processor; waits longer, and at last asleep, as `round` counts up.
+///
+/// No wait yields: beside a busy thread that gives away a whole time slice, and for a real-time
+/// thread it gives way to nobody.
 void back_off(unsigned round) noexcept;
 
-/// The first round in which `back_off` gives up the processor.
-inline constexpr unsigned yielding_round = 6;
+/// The first round in which `back_off` sleeps.
+inline constexpr unsigned sleeping_round = 10;
 
-/// Polls `ready`, first after `delay`, until it holds or `limit` has passed.
+/// Polls `ready`, first after `delay`, until it holds or `limit` has passed. Returns whether it
+/// held in time, and not merely after the thread had lost its processor.
 bool spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
                 std::chrono::nanoseconds limit) noexcept;
 

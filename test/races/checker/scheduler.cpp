@@ -266,10 +266,10 @@ void yield()
     step();
 }
 
-bool wait(const void* key, instant deadline)
+bool wait(const void* key, instant deadline, bool on_condition)
 {
     thread& self = threads[current];
-    const bool awaits_alarm = key && std::string_view(self.name).starts_with("spillway.");
+    const bool awaits_alarm = on_condition && std::string_view(self.name).starts_with("spillway.");
     self.key = key;
     self.deadline = deadline;
     self.is_napping = !awaits_alarm && deadline <= clock_time + longest_nap;

@@ -48,7 +48,7 @@ void step();
 void yield();
 
 /// Waits until `key` is woken, and returns true; or until the deadline. A sleep has no key.
-bool wait(const void* key, instant deadline = no_deadline);
+bool wait(const void* key, instant deadline = no_deadline, bool on_condition = false);
 void wake_one(const void* key);
 void wake_all(const void* key);
 

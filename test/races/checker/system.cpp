@@ -77,7 +77,7 @@ int wait_for_signal(pthread_cond_t* condition, pthread_mutex_t* mutex, const tim
 {
     threads::step();
     give_back(mutex->__data.__lock, __builtin_return_address(0));
-    const bool was_woken = threads::wait(condition, instant_of(deadline));
+    const bool was_woken = threads::wait(condition, instant_of(deadline), true);
     take(mutex->__data.__lock, __builtin_return_address(0));
     return was_woken ? 0 : ETIMEDOUT;
 }

@@ -102,11 +102,6 @@ struct context_access
         return scope && scope->values_ == values ? scope : nullptr;
     }
 
-    static bool ignores_variables(const context_scope& scope) noexcept
-    {
-        return scope.ignores_variables_;
-    }
-
     static void give_back(context_scope& scope) noexcept { ++scope.spare_references_; }
 
     static const context_values* detach(context& from) noexcept
@@ -153,7 +148,7 @@ context context::current()
     context values =
         scope ? context_access::adopt(context_access::take_reference(*scope)) : context();
     const auto* const list = detail::propagators.load(std::memory_order_acquire);
-    if (list && !(scope && context_access::ignores_variables(*scope))) [[unlikely]] {
+    if (list) [[unlikely]] {
         for (const auto& hooks : *list)
             values = values.with(hooks->key, hooks->capture());
     }
@@ -207,18 +202,11 @@ context_scope::context_scope(context values) : values_(std::move(values))
     saved_ = saved.release();
 }
 
-context_scope::context_scope(context values, detail::slots_only)
-    : values_(std::move(values)), ignores_variables_(true)
-{
-    enter();
-}
-
 context_scope::context_scope(detail::context_key key, std::shared_ptr<const void> value)
 {
     const context_scope* const outer = detail::innermost_scope();
     values_ =
         outer ? outer->values_.with(key, std::move(value)) : context().with(key, std::move(value));
-    ignores_variables_ = outer && outer->ignores_variables_;
     enter();
 }
 

@@ -3,6 +3,7 @@
 
 #include <spillway/bound_executor.hpp>
 #include <spillway/context.hpp>
+#include <spillway/detail/awaitable_traits.hpp>
 #include <spillway/detail/yield_token.hpp>
 
 #include <boost/asio/associator.hpp>
@@ -17,19 +18,17 @@ namespace detail {
 template <class Target, class... Signatures>
 struct binding_result;
 
-// A stackful coroutine's body suspends unseen, and would leave its values in the thread's
-// variables.
+// A coroutine is resumed by its executor, so a wrapper round its body would be passed by, and the
+// body would see whatever the resuming thread has.
 template <class Function, class... Args>
 decltype(auto) call_bound(context values, Function&& function, Args&&... args)
 {
-    if constexpr ((yield_token<Args> || ...)) {
-        const context_scope scope(std::move(values), slots_only());
-        return detail::call_within(scope, std::forward<Function>(function),
-                                   std::forward<Args>(args)...);
-    } else {
-        return detail::call_in(std::move(values), std::forward<Function>(function),
-                               std::forward<Args>(args)...);
-    }
+    static_assert(!(yield_token<Args> || ...) &&
+                      !is_awaitable<std::invoke_result_t<Function, Args...>>,
+                  "bind a coroutine's executor, not its function: "
+                  "spawn(bind_context(executor), function, token), and likewise co_spawn");
+    return detail::call_in(std::move(values), std::forward<Function>(function),
+                           std::forward<Args>(args)...);
 }
 
 } // namespace detail
@@ -152,10 +151,14 @@ struct binding_result : with_handler_type<boost::asio::async_result<Target, Sign
 
 /// Binds `values` to a handler, a completion token or an executor. An executor that is already
 /// bound is bound anew. Bind a shared strand from outside: `bind_context(strand)`.
+/// For a coroutine, bind its executor: binding its function does not compile.
 template <class Target>
 auto bind_context(context values, Target&& target)
 {
     using type = std::decay_t<Target>;
+    static_assert(
+        !detail::is_awaitable<type>,
+        "bind a coroutine's executor: co_spawn(bind_context(executor), awaitable, token)");
     if constexpr (std::is_same_v<type, boost::asio::any_io_executor>)
         return detail::rebind(std::move(values), target);
     else if constexpr (detail::is_bound_executor<type>)

@@ -14,9 +14,6 @@ namespace detail {
 struct context_values;
 struct context_access;
 struct saved_thread_locals;
-struct slots_only
-{
-};
 
 /// Names a slot or a propagator. Never reused, unlike an address.
 using context_key = std::uint64_t;
@@ -71,15 +68,12 @@ private:
 };
 
 /// Makes a context the current one until the end of a block, and then restores the old one.
-/// It must not live across a `co_await`; `context_slot::with` and `bind_context` are for that.
+/// No coroutine may suspend inside it; `context_slot::with` and a bound executor are for that.
 class SPILLWAY_DECL context_scope
 {
 public:
     /// If a propagator throws, the thread is left as it was.
     explicit context_scope(context values);
-
-    /// Leaves the propagated variables alone. For `bind_context`.
-    context_scope(context values, detail::slots_only);
 
     /// Sets one slot and leaves the rest, and the propagated variables, alone. For `context_slot`.
     context_scope(detail::context_key key, std::shared_ptr<const void> value);
@@ -96,8 +90,7 @@ private:
     void enter();
 
     context values_;
-    bool ignores_variables_ = false; // the thread's may be another request's
-    bool entered_ = false;           // an empty scope over no other changes nothing
+    bool entered_ = false; // an empty scope over no other changes nothing
     context_scope* outer_ = nullptr;
     std::uintptr_t fiber_ = 0; // identifies the stack, where that is not the thread's own
     detail::saved_thread_locals* saved_ = nullptr;

@@ -14,7 +14,10 @@ namespace detail {
 /// What a thread had in its propagated variables when it entered a scope.
 struct saved_thread_locals
 {
-    saved_thread_locals() = default;
+    explicit saved_thread_locals(std::shared_ptr<const propagator_list> list) noexcept
+        : propagators(std::move(list))
+    {
+    }
     saved_thread_locals(const saved_thread_locals&) = delete;
     saved_thread_locals& operator=(const saved_thread_locals&) = delete;
 
@@ -24,6 +27,7 @@ struct saved_thread_locals
             saved->first->restore(saved->second.get());
     }
 
+    std::shared_ptr<const propagator_list> propagators; // they may be destroyed meanwhile
     std::vector<std::pair<const propagator_hooks*, std::shared_ptr<const void>>> values;
 };
 
@@ -68,6 +72,32 @@ context_scope* innermost_scope() noexcept
         }
     }
     return this_thread.scope;
+}
+
+std::shared_ptr<const propagator_list> propagators_if_any() noexcept
+{
+    if (has_propagators.load(std::memory_order_relaxed)) [[unlikely]]
+        return living_propagators();
+    return nullptr;
+}
+
+template <class Predicate>
+std::unique_ptr<context_values> copy_entries_if(const context_values* from, Predicate keeps)
+{
+    auto made = std::make_unique<context_values>();
+    if (from)
+        std::ranges::copy_if(from->entries, std::back_inserter(made->entries), keeps);
+    return made;
+}
+
+// No earlier capture is kept, or a chain of tasks would collect those of every dead propagator.
+std::unique_ptr<context_values> capture_variables(const context_values* slots,
+                                                  const propagator_list& propagators)
+{
+    auto made = copy_entries_if(slots, [](const auto& entry) { return !entry.is_propagated; });
+    for (const auto& hooks : propagators)
+        made->entries.push_back({hooks->key, hooks->capture(), true});
+    return made;
 }
 
 } // namespace
@@ -145,23 +175,17 @@ using detail::context_access;
 context context::current()
 {
     context_scope* const scope = detail::innermost_scope();
-    context values =
-        scope ? context_access::adopt(context_access::take_reference(*scope)) : context();
-    const auto* const list = detail::propagators.load(std::memory_order_acquire);
-    if (list) [[unlikely]] {
-        for (const auto& hooks : *list)
-            values = values.with(hooks->key, hooks->capture());
+    if (const auto list = detail::propagators_if_any()) [[unlikely]] {
+        const auto* const slots = scope ? scope->values().values_ : nullptr;
+        return context_access::adopt(detail::capture_variables(slots, *list).release());
     }
-    return values;
+    return scope ? context_access::adopt(context_access::take_reference(*scope)) : context();
 }
 
 context context::with(detail::context_key key, std::shared_ptr<const void> value) const
 {
-    auto made = std::make_unique<detail::context_values>();
-    if (values_) {
-        std::ranges::copy_if(values_->entries, std::back_inserter(made->entries),
-                             [key](const auto& entry) { return entry.key != key; });
-    }
+    auto made =
+        detail::copy_entries_if(values_, [key](const auto& entry) { return entry.key != key; });
     made->entries.push_back({key, std::move(value)});
     return context_access::adopt(made.release());
 }
@@ -184,14 +208,14 @@ void context::release() const noexcept
 
 context_scope::context_scope(context values) : values_(std::move(values))
 {
-    const auto* const list = detail::propagators.load(std::memory_order_acquire);
+    auto list = detail::propagators_if_any();
     if (!list) [[likely]] {
         enter();
         return;
     }
     const detail::context_values* const wanted = context_access::values(values_);
-    auto saved = std::make_unique<detail::saved_thread_locals>();
-    for (const auto& hooks : *list) {
+    auto saved = std::make_unique<detail::saved_thread_locals>(std::move(list));
+    for (const auto& hooks : *saved->propagators) {
         saved->values.emplace_back(hooks.get(), hooks->capture());
         if (const void* const value = wanted ? wanted->find(hooks->key) : nullptr)
             hooks->install(value);

@@ -18,6 +18,7 @@ struct context_values
     {
         context_key key;
         std::shared_ptr<const void> value;
+        bool is_propagated = false;
     };
 
     const void* find(context_key key) const noexcept
@@ -35,17 +36,20 @@ struct context_values
 
 using propagator_list = std::vector<std::shared_ptr<const propagator_hooks>>;
 
-/// Null when there are none. A list is never changed or freed, so it can be read without a lock.
-inline constinit std::atomic<const propagator_list*> propagators{nullptr};
+/// All that a task reads while there is no propagator.
+inline constinit std::atomic<bool> has_propagators{false};
+
+/// The living propagators, or null; the result keeps their functions alive. Ask `has_propagators`
+/// first.
+std::shared_ptr<const propagator_list> living_propagators() noexcept;
+
+void clear_each_propagated_variable() noexcept;
 
 /// After each task, so that nothing that it set reaches the next.
 inline void clear_propagated_variables() noexcept
 {
-    if (const propagator_list* const list = propagators.load(std::memory_order_acquire))
-        [[unlikely]] {
-        for (const auto& hooks : *list)
-            hooks->clear();
-    }
+    if (has_propagators.load(std::memory_order_relaxed)) [[unlikely]]
+        clear_each_propagated_variable();
 }
 
 } // namespace spillway::detail

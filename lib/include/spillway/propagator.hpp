@@ -34,8 +34,8 @@ struct propagation
 /// While this object lives, a thread-local variable is part of every context: it travels with the
 /// tasks that carry one, and a worker clears it after every task.
 ///
-/// Thread safety: it may be made and destroyed at any time, but tasks that are already running
-/// may still call its functions afterwards.
+/// Thread safety: it may be made and destroyed at any time. Tasks that are already running may
+/// still call its functions afterwards; those are destroyed when the last such task ends.
 class SPILLWAY_DECL propagator
 {
 public:

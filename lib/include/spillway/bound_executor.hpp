@@ -15,24 +15,43 @@
 
 namespace spillway {
 
-/// An executor that runs every function in one context. Made by `bind_context`.
-template <class Executor>
+namespace detail {
+
+template <class Executor, class Function>
+void execute_bound(const context& values, const Executor& inner, Function&& function)
+{
+    inner.execute([values = values, function = std::forward<Function>(function)]() mutable {
+        detail::call_in(std::move(values), std::move(function));
+    });
+}
+
+} // namespace detail
+
+/// An executor that runs every function in one context. Made by `bind_context`. `Binding` is for
+/// the library's own use.
+template <class Executor, class Binding = context>
 class bound_executor
 {
 public:
-    bound_executor(context values, Executor inner) noexcept
-        : inner_(std::move(inner)), context_(std::move(values))
+    bound_executor(Binding values, Executor inner) noexcept
+        : inner_(std::move(inner)), binding_(std::move(values))
     {
     }
 
+    // Asio requires the `noexcept`, which a binding's own copy may not declare.
+    bound_executor(const bound_executor&) noexcept = default;
+    bound_executor(bound_executor&&) noexcept = default;
+    bound_executor& operator=(const bound_executor&) noexcept = default;
+    bound_executor& operator=(bound_executor&&) noexcept = default;
+
     const Executor& get_inner_executor() const noexcept { return inner_; }
+    const Binding& get_binding() const noexcept { return binding_; }
 
     template <class Function>
     void execute(Function&& function) const
     {
-        inner_.execute([values = context_, function = std::forward<Function>(function)]() mutable {
-            detail::call_in(std::move(values), std::move(function));
-        });
+        using detail::execute_bound;
+        execute_bound(binding_, inner_, std::forward<Function>(function));
     }
 
     template <class Property>
@@ -45,29 +64,34 @@ public:
 
     template <class Property>
     auto require(const Property& property) const -> bound_executor<
-        std::decay_t<decltype(boost::asio::require(std::declval<const Executor&>(), property))>>
+        std::decay_t<decltype(boost::asio::require(std::declval<const Executor&>(), property))>,
+        Binding>
     {
-        return {context_, boost::asio::require(inner_, property)};
+        return {binding_, boost::asio::require(inner_, property)};
     }
 
     template <class Property>
     auto prefer(const Property& property) const -> bound_executor<
-        std::decay_t<decltype(boost::asio::prefer(std::declval<const Executor&>(), property))>>
+        std::decay_t<decltype(boost::asio::prefer(std::declval<const Executor&>(), property))>,
+        Binding>
     {
-        return {context_, boost::asio::prefer(inner_, property)};
+        return {binding_, boost::asio::prefer(inner_, property)};
     }
 
     friend bool operator==(const bound_executor& a, const bound_executor& b) noexcept
     {
-        return a.context_ == b.context_ && a.inner_ == b.inner_;
+        return a.binding_ == b.binding_ && a.inner_ == b.inner_;
     }
 
 private:
     Executor inner_;
-    context context_;
+    Binding binding_;
 };
 
 namespace detail {
+
+/// `executor` without those of its bindings that can be seen from outside.
+SPILLWAY_DECL boost::asio::any_io_executor unbound(const boost::asio::any_io_executor& executor);
 
 /// `executor` bound to `values` in place of any context that it has, and with no allocation on
 /// each copy where it is a pool's.
@@ -76,8 +100,8 @@ SPILLWAY_DECL boost::asio::any_io_executor rebind(context values,
 
 } // namespace detail
 
-/// `executor` without the context that it is bound to, for a socket, timer or strand that outlives
-/// the request in which it is made.
+/// `executor` without the context that it is bound to, for a socket, timer or strand that other
+/// requests use while the one that made it still runs.
 SPILLWAY_DECL boost::asio::any_io_executor
 without_context(const boost::asio::any_io_executor& executor);
 

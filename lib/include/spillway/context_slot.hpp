@@ -4,6 +4,7 @@
 #include <spillway/bind_context.hpp>
 #include <spillway/context.hpp>
 #include <spillway/detail/awaitable_traits.hpp>
+#include <spillway/detail/scoped_binding.hpp>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/this_coro.hpp>
@@ -34,14 +35,21 @@ template <class Coroutine, class T = coroutine_result_t<Coroutine>>
 boost::asio::awaitable<T> await_with(context_key key, std::shared_ptr<const void> value,
                                      Coroutine body)
 {
+    namespace asio = boost::asio;
     context outer = context::current();
-    const auto executor =
-        rebind(outer.with(key, std::move(value)), co_await boost::asio::this_coro::executor);
-    // The body's end resumes us inline, where we would otherwise still see its value.
-    auto resume_in_outer = spillway::bind_context(std::move(outer), boost::asio::use_awaitable);
+    const asio::any_io_executor own = co_await asio::this_coro::executor;
+    scoped_binding binding;
+    const auto executor = binding.bind(outer.with(key, std::move(value)), own);
 
+    // The body's end resumes us inline, where we would see its value unless another is set. A
+    // scoped binding sets one, and alone knows whether the outer context has ended meanwhile.
     std::optional<std::conditional_t<std::is_void_v<T>, bool, T>> result;
-    co_await boost::asio::co_spawn(executor, await_into(body, result), std::move(resume_in_outer));
+    if (scoped_binding::made(own)) {
+        co_await asio::co_spawn(executor, await_into(body, result), asio::use_awaitable);
+    } else {
+        auto in_outer = spillway::bind_context(std::move(outer), asio::use_awaitable);
+        co_await asio::co_spawn(executor, await_into(body, result), std::move(in_outer));
+    }
     if constexpr (!std::is_void_v<T>)
         co_return std::move(*result);
 }
@@ -72,7 +80,8 @@ public:
     }
 
     /// Returns an awaitable that runs `body` with the slot set to `value`, across every `co_await`
-    /// inside. `body` is an `asio::awaitable`, or a function that returns one.
+    /// inside. `body` is an `asio::awaitable`, or a function that returns one. A detached child
+    /// loses the context when `body` ends, unless its executor is wrapped in `bind_context`.
     template <detail::coroutine Coroutine>
     [[nodiscard]] auto with(T value, Coroutine body) const
     {

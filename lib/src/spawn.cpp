@@ -2,6 +2,7 @@
 
 #include "core.hpp"
 #include "policy_target.hpp"
+#include "spawn_turn.hpp"
 
 #include <spillway/bound_executor.hpp>
 #include <spillway/detail/spawn_job.hpp>
@@ -32,6 +33,7 @@ void running_job::finish(std::exception_ptr error) noexcept
 
 void running_job::end() noexcept
 {
+    binding_.end();
     if (holds_permit_)
         holds_permit_->store(false, std::memory_order_relaxed);
     // An I/O handler does not count as a task, so a drain could end between the permit's release
@@ -74,10 +76,56 @@ struct coroutine_launcher::cancel_channel
     boost::asio::cancellation_type wanted = boost::asio::cancellation_type::none;
 };
 
-coroutine_launcher::coroutine_launcher(boost::asio::any_io_executor strand, bool cancellable)
+/// Spawns the coroutine. If there is a turn or a channel, it must run on the strand.
+struct coroutine_launcher::first_step
+{
+    void operator()()
+    {
+        if (turn)
+            turn->pass();
+        if (!channel)
+            return spawn(std::move(started), bound, {});
+        const auto open = std::make_shared<cancel_channel::connection>();
+        open->strand = tracked;
+        channel->exchange(open);
+        spawn(std::move(started), bound, open->signal.slot());
+        channel->emit_wanted();
+    }
+
+    running_job started;
+    spawn_function spawn;
+    boost::asio::any_io_executor bound;
+    std::shared_ptr<spawn_turn> turn;
+    std::shared_ptr<cancel_channel> channel;
+    boost::asio::any_io_executor tracked = {};
+};
+
+coroutine_launcher::coroutine_launcher(pool& target, boost::asio::any_io_executor strand,
+                                       bool cancellable)
     : strand_(std::move(strand)),
+      turn_(strand_ ? std::make_shared<spawn_turn>(target, unbound(strand_)) : nullptr),
       channel_(cancellable ? std::make_shared<cancel_channel>() : nullptr)
 {
+}
+
+void coroutine_launcher::note_offered(spawn_turn& turn) noexcept
+{
+    turn.note_offered();
+}
+
+boost::asio::any_io_executor coroutine_launcher::choose_executor(const job& owner,
+                                                                 pool& origin) const
+{
+    if (strand_)
+        return strand_;
+    // Asio's cancellation is not thread-safe, so a coroutine that may get one needs a strand.
+    const auto serialised = [this](const auto& executor) -> boost::asio::any_io_executor {
+        if (channel_)
+            return boost::asio::make_strand(executor);
+        return executor;
+    };
+    return owner.spilled_to_ ? serialised(owner.spilled_to_->executor)
+                             : serialised(origin.get_executor());
 }
 
 void coroutine_launcher::launch(running_job started, spawn_function spawn)
@@ -88,37 +136,30 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
     if (!origin) // a policy's handler kept the task for longer than the pool lived
         return;
 
-    // Tracked, so that none of the coroutine's later steps meets the policy.
-    const auto tracked = [](const auto& executor) {
-        return asio::prefer(executor, asio::execution::outstanding_work.tracked);
-    };
-    asio::any_io_executor executor;
-    if (strand_)
-        executor = tracked(strand_);
-    else if (owner.spilled_to_)
-        executor = tracked(owner.spilled_to_->executor);
-    else
-        executor = tracked(origin->get_executor());
-    // Asio's cancellation is not thread-safe, so a coroutine that may get one needs a strand.
-    if (channel_ && !strand_)
-        executor = asio::make_strand(executor);
-
+    const asio::any_io_executor executor = choose_executor(owner, *origin);
     started.holds_permit_ = std::make_shared<std::atomic<bool>>(true);
-    const asio::any_io_executor bound =
-        rebind(owner.context_.with(owner.origin_->spawn_key(), started.holds_permit_), executor);
-    if (!channel_) {
-        spawn(std::move(started), bound, {});
+    asio::any_io_executor bound = started.binding_.bind(
+        owner.context_.with(owner.origin_->spawn_key(), started.holds_permit_), executor,
+        scoped_binding::admission::granted);
+    first_step step{std::move(started), spawn, std::move(bound), turn_, channel_};
+    if (!turn_ && !channel_)
+        return step();
+
+    // So that the step never meets the policy, and `join()` waits while it awaits its turn.
+    const auto tracked = asio::prefer(executor, asio::execution::outstanding_work.tracked);
+    step.tracked = tracked;
+    const std::shared_ptr<spawn_turn> turn = turn_;
+    // A job that came from no queue may be running inside the strand, ahead of what waits there.
+    if (turn && !(owner.host_.load(std::memory_order_relaxed) && turn->is_due())) {
+        turn->when_due([tracked, reporter = owner.origin_,
+                        waiting = std::make_shared<first_step>(std::move(step))] {
+            reporter->guard([&] { asio::post(tracked, std::move(*waiting)); });
+        });
         return;
     }
-
-    asio::dispatch(executor, [started = std::move(started), spawn, executor, bound,
-                              channel = channel_]() mutable {
-        const auto open = std::make_shared<cancel_channel::connection>();
-        open->strand = executor;
-        channel->exchange(open);
-        spawn(std::move(started), bound, open->signal.slot());
-        channel->emit_wanted();
-    });
+    asio::dispatch(tracked, std::move(step));
+    if (turn)
+        turn->pass();
 }
 
 void coroutine_launcher::cancel(boost::asio::cancellation_type type)
@@ -134,6 +175,8 @@ void coroutine_launcher::cancel(boost::asio::cancellation_type type)
 void coroutine_launcher::finish() noexcept
 {
     strand_ = {};
+    if (const auto turn = std::exchange(turn_, nullptr))
+        turn->pass();
     if (channel_)
         channel_->exchange(nullptr);
 }

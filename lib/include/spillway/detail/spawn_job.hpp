@@ -4,6 +4,7 @@
 #include <spillway/detail/async_job.hpp>
 #include <spillway/detail/awaitable_traits.hpp>
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/scoped_binding.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
@@ -15,6 +16,8 @@
 #include <utility>
 
 namespace spillway::detail {
+
+class spawn_turn;
 
 /// A job whose coroutine has been started. If the pool is destroyed under the coroutine, this
 /// object's destructor tells the awaiter.
@@ -34,28 +37,39 @@ private:
     void end() noexcept;
 
     job_ptr job_;
+    scoped_binding binding_;
     std::shared_ptr<std::atomic<bool>> holds_permit_; // in the context of all that descends from it
 };
 
-/// Chooses a coroutine's executor, and carries cancellation to it from any thread.
+/// Starts a coroutine on its executor, and carries cancellation to it from any thread.
 class SPILLWAY_DECL coroutine_launcher
 {
 public:
     using spawn_function = void (*)(running_job, const boost::asio::any_io_executor&,
                                     boost::asio::cancellation_slot);
 
-    coroutine_launcher(boost::asio::any_io_executor strand, bool cancellable);
+    coroutine_launcher(pool& target, boost::asio::any_io_executor strand, bool cancellable);
+
+    /// Null unless there is a strand. Read it before the job is offered, which may end it.
+    std::shared_ptr<spawn_turn> turn() const noexcept { return turn_; }
+
+    /// From now on, later spawns on the strand wait for this one.
+    static void note_offered(spawn_turn& turn) noexcept;
 
     void launch(running_job started, spawn_function spawn);
     void cancel(boost::asio::cancellation_type type);
 
-    /// Lets go of the executors, which may be tracked.
+    /// Gives up the turn, and lets go of the executors, which may be tracked.
     void finish() noexcept;
 
 private:
     struct cancel_channel;
+    struct first_step;
+
+    boost::asio::any_io_executor choose_executor(const job& owner, pool& origin) const;
 
     boost::asio::any_io_executor strand_;
+    std::shared_ptr<spawn_turn> turn_;
     std::shared_ptr<cancel_channel> channel_;
 };
 
@@ -70,8 +84,16 @@ public:
         : spawn_job::async_job(job::needs::worker_and_permit, std::move(handler), target,
                                is_detached),
           coroutine_(std::move(coroutine)),
-          launcher_(std::move(strand), this->cancellation_slot().is_connected())
+          launcher_(target, std::move(strand), this->cancellation_slot().is_connected())
     {
+    }
+
+    static void start(spawn_job* made, pool& target, const call_options& call)
+    {
+        const std::shared_ptr<spawn_turn> turn = made->launcher_.turn();
+        spawn_job::async_job::start(made, target, call);
+        if (turn)
+            coroutine_launcher::note_offered(*turn);
     }
 
 private:

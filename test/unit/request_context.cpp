@@ -344,28 +344,121 @@ BOOST_AUTO_TEST_CASE(a_stackful_coroutine_on_a_worker_sees_the_context_of_its_ex
     BOOST_TEST(log.await() == "bound");
 }
 
-BOOST_AUTO_TEST_CASE(without_context_frees_an_object_from_the_request_that_made_it)
+/// Makes timers from the coroutine's executor, as a pool of connections makes sockets.
+asio::awaitable<void> make_timers(std::vector<asio::steady_timer>& timers)
+{
+    const auto executor = co_await asio::this_coro::executor;
+    timers.emplace_back(executor);
+    timers.emplace_back(asio::make_strand(executor));
+}
+
+BOOST_AUTO_TEST_CASE(an_object_that_outlives_its_request_neither_carries_nor_keeps_its_values)
+{
+    const auto value = std::make_shared<int>();
+    const auto travels = propagate_trace_id();
+    spillway::pool io(1);
+    std::vector<asio::steady_timer> timers;
+    const asio::any_io_executor executors[] = {io.get_executor(), asio::make_strand(io)};
+    trace_id = "t-1";
+    for (const auto& executor : executors) {
+        const auto request = [&] {
+            return attachment.with(value, request_id.with("maker", make_timers(timers)));
+        };
+        asio::co_spawn(executor, request(), asio::use_future).get();
+        io.async_spawn(executor, request(), asio::use_future).get();
+        attachment.with(
+            value, [&] { io.async_spawn(executor, make_timers(timers), asio::use_future).get(); });
+    }
+    trace_id.clear();
+    BOOST_TEST(support::eventually([&] { return value.use_count() == 1; }));
+
+    std::atomic<int> clean = 0;
+    const auto check = [&](auto&&...) {
+        clean += !request_id.get() && !attachment.get() && trace_id.empty() ? 1 : 0;
+    };
+    const auto later_request = [&]() -> asio::awaitable<void> { co_return check(); };
+    for (auto& timer : timers) {
+        timer.async_wait(check);
+        asio::co_spawn(timer.get_executor(), later_request, asio::detached);
+    }
+    BOOST_TEST(io.join_for(support::patience));
+    BOOST_TEST(clean == 24);
+}
+
+BOOST_AUTO_TEST_CASE(without_context_frees_an_object_from_a_request_that_still_runs)
 {
     transcript log;
     spillway::pool io(1);
-    const asio::any_io_executor executors[] = {io.get_executor(), asio::make_strand(io)};
-    std::vector<asio::steady_timer> timers;
-    const auto make_timers = [&]() -> asio::awaitable<void> {
+    const auto request = [&]() -> asio::awaitable<void> {
         const auto executor = co_await asio::this_coro::executor;
-        timers.emplace_back(executor);
-        timers.emplace_back(spillway::without_context(executor));
-        timers.emplace_back(spillway::without_context(asio::make_strand(executor)));
+        asio::steady_timer own(executor);
+        asio::steady_timer shared(spillway::without_context(executor));
+        asio::steady_timer shared_strand(spillway::without_context(asio::make_strand(executor)));
+        for (auto* timer : {&own, &shared, &shared_strand}) {
+            channel fired(io, 1);
+            timer->async_wait([&](error_code) {
+                log.add(current_id());
+                fired.try_send(error_code());
+            });
+            co_await fired.async_receive(use_awaitable);
+        }
     };
+    const asio::any_io_executor executors[] = {io.get_executor(), asio::make_strand(io)};
     for (const auto& executor : executors)
-        asio::co_spawn(executor, request_id.with("maker", make_timers()), asio::use_future).get();
+        asio::co_spawn(executor, request_id.with("maker", request), asio::use_future).get();
+    BOOST_TEST(log.await() == "maker none none maker none none");
+}
 
-    std::size_t waits = 0;
-    for (auto& timer : timers) {
-        timer.async_wait(note_id(log));
-        log.await(++waits);
-    }
-    request_id.with("user", [&] { timers[0].async_wait(bind_context(note_id(log))); });
-    BOOST_TEST(log.await(7) == "maker none none maker none none user");
+BOOST_AUTO_TEST_CASE(a_detached_child_keeps_the_context_only_if_it_says_so)
+{
+    transcript log;
+    spillway::pool io(1);
+    channel parent_ended(io, 3);
+    std::string plain, bound, spawned;
+    const auto audit = [&](std::string& seen) -> asio::awaitable<void> {
+        seen = current_id();
+        log.add("started");
+        // The parent ends during this `with`, which must not bring its context back.
+        co_await attachment.with(nullptr, parent_ended.async_receive(use_awaitable));
+        seen += ' ' + current_id();
+    };
+    const auto parent = [&]() -> asio::awaitable<void> {
+        const auto executor = co_await asio::this_coro::executor;
+        asio::co_spawn(executor, audit(plain), asio::detached); // loses it when the parent ends
+        asio::co_spawn(spillway::bind_context(executor), audit(bound), asio::detached); // keeps it
+        io.async_spawn(audit(spawned), asio::detached);                                 // keeps it
+    };
+    asio::co_spawn(io, request_id.with("r", parent), asio::use_future).get();
+    log.await(3);
+    for (int i = 0; i < 3; ++i)
+        BOOST_TEST(parent_ended.try_send(error_code()));
+    io.join();
+    BOOST_TEST(plain == "r none");
+    BOOST_TEST(bound == "r r");
+    BOOST_TEST(spawned == "r r");
+}
+
+BOOST_AUTO_TEST_CASE(when_a_request_ends_a_running_handler_keeps_its_values_and_a_queued_one_not)
+{
+    transcript log;
+    spillway::pool io(2);
+    const support::gate handler_held, request_held;
+    const auto request = [&]() -> asio::awaitable<void> {
+        const auto strand = asio::make_strand(co_await asio::this_coro::executor);
+        asio::post(strand, [&, wait = handler_held.task()] {
+            const std::string* const id = request_id.get();
+            wait();
+            log.add(id ? *id + current_id() : "none");
+        });
+        request_held.task()();
+        asio::post(strand, note_id(log));
+    };
+    auto ended = asio::co_spawn(io, request_id.with("r", request), asio::use_future);
+    BOOST_REQUIRE(handler_held.await(1));
+    request_held.open();
+    ended.get();
+    handler_held.open();
+    BOOST_TEST(log.await(2) == "rr none");
 }
 
 /// Reads one-letter requests, and answers each from another pool.
@@ -518,26 +611,103 @@ BOOST_AUTO_TEST_CASE(a_propagated_variable_travels_with_a_task_and_never_survive
     BOOST_TEST(log.await() == "[t-1] [] [] [t-2] [] []");
 }
 
-BOOST_AUTO_TEST_CASE(a_bound_stackful_body_leaves_no_propagated_variable_to_other_handlers)
+BOOST_AUTO_TEST_CASE(a_stackful_coroutine_on_a_bound_executor_has_its_own_propagated_variables)
 {
     transcript log;
     asio::io_context io;
-    spillway::pool cpu(1);
     const auto travels = propagate_trace_id();
+    const auto note = [&] { log.add(current_id() + '[' + trace_id + ']'); };
+    const auto body = [&](const asio::yield_context& yield) {
+        note();
+        asio::post(io, note);
+        asio::post(yield);
+        note();
+    };
     trace_id = "t-1";
     request_id.with("r-1", [&] {
-        asio::spawn(io, bind_context([&](const asio::yield_context& yield) {
-                        asio::post(io, [&] { log.add(current_id() + '[' + trace_id + ']'); });
-                        asio::post(yield);
-                        log.add(current_id());
-                        log.add(cpu.submit([] { return trace_id; }).get());
-                    }),
-                    asio::detached);
+        const asio::any_io_executor executor = io.get_executor();
+        asio::spawn(spillway::bind_context(executor), body, asio::detached);
     });
     trace_id = "other";
     io.run();
     BOOST_TEST(std::exchange(trace_id, "") == "other");
-    BOOST_TEST(log.await() == "none[other] r-1 t-1");
+    BOOST_TEST(log.await() == "r-1[t-1] none[other] r-1[t-1]");
+}
+
+/// A propagator whose functions and captured values each hold `calls`, and count in it.
+spillway::propagator counting_propagator(const std::shared_ptr<int>& calls)
+{
+    return spillway::propagator(spillway::propagation<std::shared_ptr<int>>{
+        .capture = [calls] { return ++*calls, calls; },
+        .install = [calls](const auto&) { ++*calls; },
+        .clear = [calls] { ++*calls; },
+    });
+}
+
+BOOST_AUTO_TEST_CASE(a_destroyed_propagator_is_freed_for_good_and_leaves_the_others_working)
+{
+    const auto calls = std::make_shared<int>();
+    const auto travels = propagate_trace_id();
+    spillway::pool cpu(1);
+    const auto seen_by_task = [&] { return cpu.submit([] { return trace_id; }).get(); };
+    trace_id = "t";
+    {
+        const auto brief = counting_propagator(calls);
+    }
+    BOOST_TEST(calls.use_count() == 1);
+    BOOST_TEST(seen_by_task() == "t");
+
+    const auto later = counting_propagator(std::make_shared<int>());
+    BOOST_TEST(seen_by_task() == "t");
+    cpu.wait_idle();
+    BOOST_TEST(*calls == 0);
+    trace_id.clear();
+}
+
+BOOST_AUTO_TEST_CASE(a_running_task_keeps_a_destroyed_propagators_functions_until_it_ends)
+{
+    const auto calls = std::make_shared<int>();
+    spillway::pool cpu(1);
+    const support::gate held;
+    {
+        const auto brief = counting_propagator(calls);
+        cpu.submit(held.task());
+        BOOST_REQUIRE(held.await(1));
+    }
+    held.open();
+    cpu.wait_idle();
+    BOOST_TEST(calls.use_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_chain_of_contexts_collects_no_values_of_dead_propagators)
+{
+    const auto calls = std::make_shared<int>();
+    spillway::context last;
+    for (int i = 0; i < 10; ++i) {
+        const spillway::context_scope task(last);
+        const auto brief = counting_propagator(calls);
+        last = spillway::context::current();
+    }
+    BOOST_TEST(calls.use_count() == 2);
+}
+
+BOOST_AUTO_TEST_CASE(propagators_come_and_go_beside_running_tasks)
+{
+    const auto travels = propagate_trace_id();
+    spillway::pool cpu(2);
+    std::atomic<int> right = 0;
+    trace_id = "t";
+    for (int i = 0; i < 300; ++i) {
+        const spillway::propagator brief(spillway::propagation<int>{
+            .capture = [value = std::make_shared<int>()] { return *value; },
+            .install = [](int) {},
+            .clear = [] {},
+        });
+        cpu.submit([&] { right += trace_id == "t" ? 1 : 0; });
+    }
+    cpu.join();
+    trace_id.clear();
+    BOOST_TEST(right == 300);
 }
 
 BOOST_AUTO_TEST_CASE(a_propagator_that_throws_fails_only_its_task)

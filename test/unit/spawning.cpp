@@ -3,10 +3,14 @@
 
 #include "support/awaiting.hpp"
 
+#include <spillway/context_slot.hpp>
+
 #include <boost/asio/experimental/concurrent_channel.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
+#include <boost/asio/use_future.hpp>
 
+#include <algorithm>
 #include <atomic>
 
 BOOST_AUTO_TEST_SUITE(spawning)
@@ -157,6 +161,182 @@ BOOST_AUTO_TEST_CASE(coroutines_on_one_strand_never_run_together)
     }
     cpu.join();
     BOOST_TEST(on_strand == 400);
+}
+
+BOOST_AUTO_TEST_CASE(join_waits_for_a_coroutine_but_not_for_the_idle_objects_that_it_made)
+{
+    transcript log;
+    std::array<asio::cancellation_signal, 2> signals;
+    spillway::pool io(2);
+    asio::io_context foreign;
+    bell ring(foreign, 4);
+    std::array<std::vector<asio::steady_timer>, 4> kept;
+    const auto request = [&](std::size_t number) -> asio::awaitable<void> {
+        const auto executor = co_await asio::this_coro::executor;
+        kept.at(number).emplace_back(executor);
+        kept.at(number).emplace_back(spillway::without_context(executor));
+        kept.at(number).emplace_back(spillway::bind_context(executor));
+        kept.at(number).emplace_back(asio::make_strand(executor));
+        co_await wait_for(ring);
+    };
+    io.async_spawn(request(0), asio::detached);
+    io.async_spawn(request(1), log.handler(signals[0]));
+    io.async_spawn(asio::make_strand(io), request(2), log.handler());
+    io.async_spawn(asio::make_strand(io), request(3), log.handler(signals[1]));
+    BOOST_TEST(!io.join_for(10ms));
+    for (std::size_t i = 0; i < kept.size(); ++i)
+        BOOST_TEST(ring.try_send(boost::system::error_code()));
+    BOOST_TEST(io.join_for(support::patience));
+    BOOST_TEST(log.await() == "ok ok ok");
+}
+
+BOOST_AUTO_TEST_CASE(a_coroutines_executor_passes_the_policy_only_while_the_coroutine_lives)
+{
+    static const spillway::context_slot<int> slot;
+    transcript log;
+    spillway::pool cpu(support::one_thread(spillway::bounded(1, spillway::caller_runs)));
+    bell ring(cpu, 1);
+    std::vector<asio::any_io_executor> executors;
+    const auto inner = [&]() -> asio::awaitable<void> {
+        executors.push_back(co_await asio::this_coro::executor);
+        co_await wait_for(ring);
+    };
+    const auto outer = [&]() -> asio::awaitable<void> {
+        executors.push_back(co_await asio::this_coro::executor);
+        co_await slot.with(1, inner);
+    };
+    const auto meetings_with_the_policy = [&] {
+        cpu.wait_idle();
+        const support::gate held;
+        support::fill(cpu, held);
+        for (const auto& executor : executors)
+            asio::post(executor, [] {});
+        return cpu.stats().caller_ran;
+    };
+    cpu.async_spawn(outer, log.handler());
+    BOOST_TEST(meetings_with_the_policy() == 0U);
+    BOOST_TEST(ring.try_send(boost::system::error_code()));
+    BOOST_TEST(log.await(1) == "ok");
+    BOOST_TEST(meetings_with_the_policy() == 2U);
+}
+
+BOOST_AUTO_TEST_CASE(coroutines_start_on_a_strand_in_order_whatever_they_wait_for)
+{
+    constexpr int count = 3000;
+    for (const std::size_t permits : {5, count}) {
+        std::vector<asio::cancellation_signal> signals(count);
+        spillway::options settings{.core_threads = 4,
+                                   .queue = spillway::bounded(8, spillway::wait_for_room)};
+        settings.permits = permits;
+        settings.max_waiting = count;
+        spillway::pool cpu(settings);
+        const auto strand = asio::make_strand(cpu);
+        std::vector<int> started;
+        const auto message = [&](int number) -> asio::awaitable<void> {
+            started.push_back(number);
+            co_return;
+        };
+        for (int i = 0; i < count; i += 3) {
+            cpu.async_spawn(strand, message(i), asio::detached);
+            cpu.async_spawn(spillway::bind_context(strand), message(i + 1), asio::detached);
+            cpu.async_spawn(strand, message(i + 2),
+                            asio::bind_cancellation_slot(signals[i].slot(), asio::detached));
+        }
+        cpu.join();
+        BOOST_TEST(started.size() == std::size_t(count));
+        BOOST_TEST(std::ranges::is_sorted(started));
+    }
+}
+
+/// A pool whose policy can keep a spawn back, so that later ones are sure to overtake it.
+struct overtaking
+{
+    template <class Handler>
+    void spawn_and_keep_back(const char* word, Handler handler,
+                             spillway::duration limit = spillway::duration::max())
+    {
+        const auto keep = [this](spillway::task refused, spillway::pool&) {
+            kept = std::move(refused);
+        };
+        {
+            cpu->wait_idle();
+            const support::gate held;
+            support::fill(*cpu, held);
+            cpu->async_spawn({spillway::hand_to(keep), spillway::expire_after(limit)}, strand,
+                             say(ran, word), std::move(handler));
+        }
+        cpu->wait_idle();
+    }
+
+    transcript ran, endings;
+    asio::cancellation_signal signal;
+    std::optional<spillway::pool> cpu{
+        support::one_thread(spillway::bounded(1, spillway::wait_for_room))};
+    asio::any_io_executor strand = asio::make_strand(*cpu);
+    spillway::task kept;
+};
+
+BOOST_FIXTURE_TEST_CASE(a_spawn_waits_for_an_earlier_one_on_its_strand_and_no_other, overtaking)
+{
+    spawn_and_keep_back("a", asio::detached);
+    cpu->async_spawn(strand, say(ran, "b"), asio::detached);
+    cpu->async_spawn(strand, say(ran, "c"), endings.handler(signal));
+    cpu->async_spawn(asio::make_strand(*cpu), say(ran, "other"), asio::use_future).get();
+    kept();
+    BOOST_TEST(ran.await(4) == "other a b c");
+}
+
+BOOST_AUTO_TEST_CASE(a_spawn_that_is_cancelled_dropped_or_expires_lets_the_next_ones_start)
+{
+    for (const std::string ending : {"aborted", "dropped", "expired"}) {
+        overtaking line;
+        line.spawn_and_keep_back("never", line.endings.handler(line.signal),
+                                 ending == "expired" ? 20ms : 1h);
+        line.cpu->async_spawn(line.strand, say(line.ran, "a"), asio::detached);
+        line.cpu->async_spawn(line.strand, say(line.ran, "b"), asio::detached);
+        line.cpu->wait_idle();
+        if (ending == "aborted")
+            line.signal.emit(cancellation_type::terminal);
+        else if (ending == "dropped")
+            line.kept = {};
+        BOOST_TEST(line.ran.await(2) == "a b");
+        BOOST_TEST(line.endings.await(1) == ending);
+    }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_spawn_that_awaits_its_turn_is_aborted_with_the_pool, overtaking)
+{
+    asio::io_context foreign;
+    strand = asio::make_strand(foreign);
+    spawn_and_keep_back("never", asio::detached);
+    cpu->async_spawn(strand, say(ran, "never"), endings.handler());
+    cpu->wait_idle();
+    cpu.reset();
+    BOOST_TEST(endings.await(1) == "aborted");
+    kept = {};
+    strand = {};
+}
+
+BOOST_AUTO_TEST_CASE(threads_that_spawn_on_one_strand_share_one_permit_and_each_keep_their_order)
+{
+    constexpr int count = 500;
+    spillway::pool cpu(with_permits(1, spillway::wait_for_room));
+    const auto strand = asio::make_strand(cpu);
+    int in_order = 0;
+    const auto message = [&](int& next, int number) -> asio::awaitable<void> {
+        in_order += next++ == number ? 1 : 0;
+        co_return;
+    };
+    const auto produce = [&](int& next) {
+        for (int i = 0; i < count; ++i)
+            cpu.async_spawn(strand, message(next, i), asio::detached);
+    };
+    int next_here = 0, next_there = 0;
+    std::thread other(produce, std::ref(next_there));
+    produce(next_here);
+    other.join();
+    BOOST_TEST(cpu.join_for(support::patience));
+    BOOST_TEST(in_order == 2 * count);
 }
 
 BOOST_AUTO_TEST_CASE(a_spilled_coroutine_stays_where_it_was_spilled)

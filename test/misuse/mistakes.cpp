@@ -5,6 +5,7 @@
 #include <spillway/spillway.hpp>
 
 #include <boost/asio/detached.hpp>
+#include <boost/asio/spawn.hpp>
 
 void use([[maybe_unused]] spillway::pool& pool)
 {
@@ -18,5 +19,12 @@ void use([[maybe_unused]] spillway::pool& pool)
     pool.async_submit(42, boost::asio::detached);
 #elif defined(SPAWN_OF_A_PLAIN_FUNCTION)
     pool.async_spawn([] {}, boost::asio::detached);
+#elif defined(BOUND_STACKFUL_BODY)
+    boost::asio::spawn(pool, spillway::bind_context([](const boost::asio::yield_context&) {}),
+                       boost::asio::detached);
+#elif defined(BOUND_COROUTINE_FUNCTION)
+    auto never_run = spillway::bind_context([]() -> boost::asio::awaitable<void> { co_return; })();
+#elif defined(BOUND_AWAITABLE)
+    spillway::bind_context(boost::asio::awaitable<void>());
 #endif
 }

@@ -22,4 +22,7 @@ expect TRY_POST_OF_A_NUMBER 'a task takes nothing'
 expect SUBMIT_WITH_A_PARAMETER 'a task takes nothing'
 expect ASYNC_SUBMIT_OF_A_NUMBER 'a task takes nothing'
 expect SPAWN_OF_A_PLAIN_FUNCTION 'takes an asio::awaitable'
+expect BOUND_STACKFUL_BODY 'spawn(bind_context(executor)'
+expect BOUND_COROUTINE_FUNCTION 'spawn(bind_context(executor)'
+expect BOUND_AWAITABLE 'spawn(bind_context(executor)'
 echo "Each mistake gives a short error."

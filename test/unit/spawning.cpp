@@ -167,8 +167,8 @@ BOOST_AUTO_TEST_CASE(join_waits_for_a_coroutine_but_not_for_the_idle_objects_tha
 {
     transcript log;
     std::array<asio::cancellation_signal, 2> signals;
+    spillway::pool foreign(1);
     spillway::pool io(2);
-    asio::io_context foreign;
     bell ring(foreign, 4);
     std::array<std::vector<asio::steady_timer>, 4> kept;
     const auto request = [&](std::size_t number) -> asio::awaitable<void> {

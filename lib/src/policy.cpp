@@ -21,7 +21,7 @@ const char* policy::name() const noexcept
     return names[static_cast<std::size_t>(type_)];
 }
 
-policy wait_for_room_up_to(duration limit)
+policy wait_for_room_up_to(saturating_duration limit)
 {
     detail::require_not_negative("wait_for_room_up_to", limit);
     return policy_target::make(policy::kind::wait_for_room_up_to, limit, nullptr);

@@ -92,8 +92,7 @@ private:
         const retry_options& settings = entry.rule->settings;
         if (!taken && ++entry.attempts < settings.attempts &&
             !entry.state().close_token().stop_requested()) {
-            entry.delay =
-                entry.delay > settings.max_delay / 2 ? settings.max_delay : 2 * entry.delay;
+            entry.delay += std::min(entry.delay, settings.max_delay - entry.delay);
             entry.timer.ring_by(later(now(), entry.delay));
             return;
         }

@@ -166,17 +166,19 @@ void scheduled_task::cancel() const
         state->cancel();
 }
 
-scheduled_task schedule_after(pool& target, duration delay, std::function<void()> function)
+scheduled_task schedule_after(pool& target, saturating_duration delay,
+                              std::function<void()> function)
 {
     return detail::schedule::start(target, repeat::no, delay, std::move(function));
 }
 
-scheduled_task schedule_at_fixed_rate(pool& target, duration period, std::function<void()> function)
+scheduled_task schedule_at_fixed_rate(pool& target, saturating_duration period,
+                                      std::function<void()> function)
 {
     return detail::schedule::start(target, repeat::at_fixed_rate, period, std::move(function));
 }
 
-scheduled_task schedule_with_fixed_delay(pool& target, duration delay,
+scheduled_task schedule_with_fixed_delay(pool& target, saturating_duration delay,
                                          std::function<void()> function)
 {
     return detail::schedule::start(target, repeat::with_fixed_delay, delay, std::move(function));

@@ -40,16 +40,16 @@ struct alert_thresholds
 {
     double utilisation = 0.9; ///< `active` as a share of `max_threads`.
     double queue_fill = 0.8;  ///< `queued` as a share of `capacity`.
-    duration stuck_task = std::chrono::seconds(30);
-    duration event_loop_lag = std::chrono::milliseconds(100);
+    saturating_duration stuck_task = std::chrono::seconds(30);
+    saturating_duration event_loop_lag = std::chrono::milliseconds(100);
 
     /// How long a level must stay at its threshold. Refusals, caller-runs and a stuck task are
     /// raised as soon as they are seen.
-    duration raise_after = std::chrono::seconds(5);
+    saturating_duration raise_after = std::chrono::seconds(5);
 
     /// An alert clears when its level has been below this share of its threshold for `clear_after`.
     double clear_below = 0.75;
-    duration clear_after = std::chrono::seconds(10);
+    saturating_duration clear_after = std::chrono::seconds(10);
 };
 
 /// Decides one pool's alerts from its snapshots. It reads no clock and has no thread.

@@ -12,9 +12,9 @@ namespace spillway {
 /// A limit on time in the queue for one call, in place of `options::max_queue_time`.
 struct expire_after
 {
-    explicit expire_after(duration limit) noexcept : limit(limit) {}
+    explicit expire_after(saturating_duration limit) noexcept : limit(limit) {}
 
-    duration limit;
+    saturating_duration limit;
 };
 
 /// What one call does differently from its pool: a policy, an `expire_after`, or `{both}`.

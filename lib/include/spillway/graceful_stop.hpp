@@ -29,7 +29,7 @@ struct stop_plan
     std::vector<std::reference_wrapper<pool>> pools = {};
 
     /// The time for all of it, counted from the signal.
-    duration grace = std::chrono::seconds(25);
+    saturating_duration grace = std::chrono::seconds(25);
 
     /// The signals that begin the stop. It may be empty.
     std::vector<int> signals = {SIGTERM, SIGINT};

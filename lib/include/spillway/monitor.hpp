@@ -21,10 +21,10 @@ SPILLWAY_DECL std::string status_line(std::string_view pool_name, const pool_sta
 struct monitor_options
 {
     /// How often each pool is looked at.
-    duration check_interval = std::chrono::seconds(1);
+    saturating_duration check_interval = std::chrono::seconds(1);
 
     /// How often a check also writes status lines. `duration::max()` for never.
-    duration status_interval = std::chrono::seconds(60);
+    saturating_duration status_interval = std::chrono::seconds(60);
 
     alert_thresholds thresholds = {};
 

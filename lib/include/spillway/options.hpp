@@ -45,7 +45,7 @@ struct options
     std::optional<std::size_t> max_threads = {};
 
     /// How long a thread above `core_threads` may be idle before it retires.
-    duration keep_alive = std::chrono::seconds(60);
+    saturating_duration keep_alive = std::chrono::seconds(60);
 
     /// `bounded(n, policy)`, `synchronous(policy)` or `unbounded()`.
     queue_options queue;
@@ -65,10 +65,10 @@ struct options
     std::size_t permits = 10000;
 
     /// How long a task from the pool's own calls may wait before it expires.
-    duration max_queue_time = duration::max();
+    saturating_duration max_queue_time = duration::max();
 
     /// How long the destructor lets queued tasks run.
-    duration shutdown_grace = std::chrono::seconds(10);
+    saturating_duration shutdown_grace = std::chrono::seconds(10);
 
     /// Whether cancelling a running task also interrupts its thread, as Boost.Thread does.
     bool interrupt_on_cancel = false;
@@ -108,7 +108,7 @@ struct reconfiguration
 {
     std::optional<std::size_t> core_threads = {};
     std::optional<std::size_t> max_threads = {};
-    std::optional<duration> keep_alive = {};
+    std::optional<saturating_duration> keep_alive = {};
     std::optional<queue_options> queue = {};
 };
 

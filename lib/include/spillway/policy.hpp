@@ -77,7 +77,7 @@ inline const policy discard_oldest{policy::kind::discard_oldest};
 
 /// As `wait_for_room`, but refused with `errc::full` after `limit`.
 /// @throws std::invalid_argument if `limit` is negative.
-SPILLWAY_DECL policy wait_for_room_up_to(duration limit);
+SPILLWAY_DECL policy wait_for_room_up_to(saturating_duration limit);
 
 /// The task goes to `target`, which must outlive the pool. It is never spilled a second time.
 /// @throws std::invalid_argument if `target` is empty.

@@ -208,11 +208,7 @@ public:
     void wait() { join(); }
 
     /// `join` with a limit. Returns false, and leaves the pool as it is, if the limit passes.
-    template <class Rep, class Period>
-    bool join_for(std::chrono::duration<Rep, Period> limit)
-    {
-        return join_until(detail::deadline_after(limit));
-    }
+    bool join_for(saturating_duration limit) { return join_until(detail::deadline_after(limit)); }
 
     /// Waits until no task is queued or running, or the pool is stopped. The pool stays open.
     void wait_idle();
@@ -225,8 +221,7 @@ public:
     std::vector<task> cancel();
 
     /// `close()`, `join_for(grace)`, and then `cancel()`.
-    template <class Rep, class Period>
-    drain_report drain(std::chrono::duration<Rep, Period> grace)
+    drain_report drain(saturating_duration grace)
     {
         return drain_until(detail::deadline_after(grace));
     }

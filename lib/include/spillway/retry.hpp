@@ -17,8 +17,8 @@ struct retry_options
     std::size_t attempts = 5;
 
     /// The pause before the first retry. It doubles each time, up to `max_delay`.
-    duration first_delay = std::chrono::milliseconds(10);
-    duration max_delay = std::chrono::seconds(1);
+    saturating_duration first_delay = std::chrono::milliseconds(10);
+    saturating_duration max_delay = std::chrono::seconds(1);
 
     /// The most tasks that may be pausing at once. Further ones are given up at once.
     std::size_t max_pending = 1024;

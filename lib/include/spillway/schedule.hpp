@@ -39,18 +39,18 @@ private:
 /// Runs `function` once, after `delay`. If it cannot, as when the pool closes first, the error
 /// handler is told why.
 /// @throws refused if the pool is closed; `std::invalid_argument` if `function` is empty.
-SPILLWAY_DECL scheduled_task schedule_after(pool& target, duration delay,
+SPILLWAY_DECL scheduled_task schedule_after(pool& target, saturating_duration delay,
                                             std::function<void()> function);
 
 /// Runs `function` after `period`, twice `period`, and so on. Runs never overlap: times that pass
 /// during a long run are skipped, not made up for.
 /// @throws As `schedule_after`; `std::invalid_argument` if `period` is not positive.
-SPILLWAY_DECL scheduled_task schedule_at_fixed_rate(pool& target, duration period,
+SPILLWAY_DECL scheduled_task schedule_at_fixed_rate(pool& target, saturating_duration period,
                                                     std::function<void()> function);
 
 /// Runs `function` after `delay`, and again `delay` after each run has ended.
 /// @throws As `schedule_at_fixed_rate`.
-SPILLWAY_DECL scheduled_task schedule_with_fixed_delay(pool& target, duration delay,
+SPILLWAY_DECL scheduled_task schedule_with_fixed_delay(pool& target, saturating_duration delay,
                                                        std::function<void()> function);
 
 } // namespace spillway

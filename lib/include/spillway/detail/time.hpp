@@ -3,12 +3,46 @@
 
 #include <spillway/detail/sync.hpp>
 
+#include <algorithm>
 #include <chrono>
+#include <type_traits>
 
 namespace spillway {
 
 /// The unit of every time limit. `duration::max()` means no limit.
 using duration = std::chrono::steady_clock::duration;
+
+/// A `duration` that is made from any `std::chrono::duration` without overflow: the type of each
+/// parameter and option that takes a time. One that is too long, such as `hours::max()`, becomes
+/// `duration::max()`, and a fraction of a tick is rounded up.
+class saturating_duration : public duration
+{
+public:
+    constexpr saturating_duration() noexcept : duration(zero()) {}
+
+    template <class Rep, class Period>
+    constexpr saturating_duration(std::chrono::duration<Rep, Period> span) noexcept
+        : duration(saturate(span))
+    {
+    }
+
+private:
+    template <class Span>
+    static constexpr duration saturate(Span span) noexcept
+    {
+        using inexact = std::chrono::duration<double, period>;
+        constexpr inexact longest = inexact(max()) * 0.999; // a margin for rounding
+        const inexact length = span;
+        if (length >= longest)
+            return max();
+        if (length <= -longest)
+            return min();
+        if constexpr (std::is_convertible_v<Span, duration>)
+            return span;
+        else
+            return std::chrono::ceil<duration>(length);
+    }
+};
 
 namespace detail {
 
@@ -22,14 +56,10 @@ inline time_point later(time_point start, duration span) noexcept
     return span >= never - start ? never : start + span;
 }
 
-/// The deadline of a relative limit in any unit, `hours::max()` included.
-template <class Rep, class Period>
-time_point deadline_after(std::chrono::duration<Rep, Period> span) noexcept
+/// The deadline of a relative limit, which is never in the past.
+inline time_point deadline_after(saturating_duration span) noexcept
 {
-    using seconds = std::chrono::duration<double>;
-    if (seconds(span) >= seconds(duration::max() / 2))
-        return never;
-    return span <= span.zero() ? now() : now() + std::chrono::ceil<duration>(span);
+    return later(now(), std::max<duration>(span, duration::zero()));
 }
 
 } // namespace detail

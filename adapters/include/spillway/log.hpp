@@ -26,7 +26,7 @@ struct log_options
     std::string channel = "spillway";
 
     /// The longest that events are counted before their count is written.
-    duration interval = std::chrono::seconds(5);
+    saturating_duration interval = std::chrono::seconds(5);
 
     /// How many failures, thread starts and thread stops each get a record of their own in one
     /// interval. The rest are counted, as refusals always are.

@@ -230,7 +230,7 @@ auto pool::async_acquire_permit(Token&& token)
 }
 
 template <class Token>
-auto pool::async_drain(duration grace, Token&& token)
+auto pool::async_drain(saturating_duration grace, Token&& token)
 {
     return boost::asio::async_initiate<Token, void(drain_report)>(detail::initiate_drain{{this}},
                                                                   token, grace);

@@ -233,7 +233,7 @@ public:
     /// drain waits only for tasks and permits, and the pool stops when that handler gets its turn.
     /// Cancellation: none.
     template <class Token = default_token>
-    auto async_drain(duration grace, Token&& token = {});
+    auto async_drain(saturating_duration grace, Token&& token = {});
 
     /// Whether the pool has been stopped, or has run out of work while joined.
     bool stopped() const noexcept;

@@ -44,7 +44,7 @@ struct request
     const policy* when_full = nullptr; // in place of the pool's
     job* owner = nullptr;
     bool has_spilled = false;
-    bool has_waited = false; // for a permit, so `max_waiting` has been applied
+    bool has_waited = false; // for a permit or a timer, so `max_waiting` does not apply
 };
 
 /// The state of a pool, and its scheduler.

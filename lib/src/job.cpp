@@ -71,7 +71,7 @@ job::~job()
         intrusive_ptr_release(host);
 }
 
-void job::start(job_ptr self, pool& target, route way, const call_options& call)
+void job::start(job_ptr self, pool& target, route way, const call_options& call, bool has_waited)
 {
     core& state = core::of(target);
     job& arrival = *self;
@@ -94,7 +94,7 @@ void job::start(job_ptr self, pool& target, route way, const call_options& call)
     error_code refusal;
     try {
         refusal = needs_permit ? state.admit_with_permit(self, when_full)
-                               : offer_job(state, self, way, when_full);
+                               : offer_job(state, self, way, when_full, has_waited);
     } catch (...) {
         // The caller hears through the exception, unless the job has ended in some other way.
         if (!self || !arrival.claim(outcome::rejected))

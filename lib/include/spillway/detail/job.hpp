@@ -61,8 +61,9 @@ public:
     job& operator=(const job&) = delete;
 
     /// Captures the context and offers the job to `target`. Under `route::submit` a refusal is
-    /// thrown; otherwise it is delivered.
-    static void start(job_ptr self, pool& target, route way, const call_options& call);
+    /// thrown; otherwise it is delivered. `max_waiting` does not apply to a job that `has_waited`.
+    static void start(job_ptr self, pool& target, route way, const call_options& call,
+                      bool has_waited = false);
 
     /// Ends the job with `operation_aborted` if it has not started, and returns true. Otherwise
     /// asks it to stop.

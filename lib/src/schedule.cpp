@@ -126,7 +126,10 @@ private:
             (closing_.stop_requested() && !core::of(target_).close_token().stop_requested()))
             return;
         const context_scope scope(context_);
-        job::start({new run_job(shared_from_this()), false}, target_, route::async, wait_for_room);
+        // A schedule has one run at a time and no caller to hold back, so a refusal would only
+        // lose work that was accepted.
+        job::start({new run_job(shared_from_this()), false}, target_, route::async, wait_for_room,
+                   /*has_waited=*/true);
     }
 
     void after_run()
@@ -146,7 +149,8 @@ private:
     const repeat how_;
     const duration interval_;
     const std::function<void()> function_;
-    const context context_ = context::current();
+    // A periodic task outlives the request that happened to start it.
+    const context context_ = how_ == repeat::no ? context::current() : context();
     const std::stop_token closing_ = core::of(target_).close_token();
 
     std::mutex mutex_;

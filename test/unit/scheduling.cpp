@@ -3,6 +3,7 @@
 
 #include "support/awaiting.hpp"
 
+#include <spillway/bind_context.hpp>
 #include <spillway/context_slot.hpp>
 #include <spillway/future.hpp>
 #include <spillway/retry.hpp>
@@ -38,6 +39,43 @@ BOOST_AUTO_TEST_CASE(a_delayed_task_runs_once_in_its_context_and_join_waits_for_
     });
     cpu.join();
     BOOST_TEST(log.await() == "report");
+}
+
+BOOST_AUTO_TEST_CASE(a_periodic_task_has_no_context_unless_it_is_bound)
+{
+    for (const auto start :
+         {spillway::schedule_at_fixed_rate, spillway::schedule_with_fixed_delay}) {
+        for (const bool is_bound : {false, true}) {
+            transcript log;
+            int runs = 0;
+            spillway::pool cpu(1);
+            const auto note = [&] {
+                log.add(job_name.get() ? *job_name.get() : "none");
+                if (++runs == 2)
+                    cpu.close();
+            };
+            job_name.with("report", [&] {
+                is_bound ? start(cpu, 1ms, spillway::bind_context(note)) : start(cpu, 1ms, note);
+            });
+            cpu.join();
+            BOOST_TEST(log.await() == (is_bound ? "report report" : "none none"));
+        }
+    }
+}
+
+BOOST_AUTO_TEST_CASE(more_tasks_than_max_waiting_may_fall_due_together)
+{
+    constexpr int tasks = 2000;
+    std::atomic<int> runs = 0;
+    spillway::options settings = one_thread(bounded(1, spillway::reject));
+    settings.max_waiting = 0;
+    spillway::pool cpu(settings, spillway::held);
+    for (int i = 0; i < tasks; ++i)
+        spillway::schedule_after(cpu, 0s, [&] { ++runs; });
+    cpu.run();
+    BOOST_TEST(runs == tasks);
+    BOOST_TEST(cpu.stats().waited > 0U);
+    support::check_accounts(cpu);
 }
 
 BOOST_AUTO_TEST_CASE(a_cancelled_task_does_not_run_or_hold_up_join)

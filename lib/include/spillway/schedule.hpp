@@ -19,9 +19,9 @@ class schedule;
 /// Refers to a delayed or periodic task. Destroying it does not cancel the task, and it may
 /// outlive the pool.
 ///
-/// A run that falls due is new work, in the context of the call that scheduled it. It waits for
-/// room whatever the policy, and what it throws goes to the error handler. `join()` waits for a
-/// scheduled task, and closing the pool ends it.
+/// A run that falls due is new work. It waits for room whatever the policy and `max_waiting`, and
+/// what it throws goes to the error handler. `join()` waits for a scheduled task, and closing the
+/// pool ends it.
 class SPILLWAY_DECL scheduled_task
 {
 public:
@@ -36,19 +36,21 @@ private:
     std::weak_ptr<detail::schedule> state_;
 };
 
-/// Runs `function` once, after `delay`. If it cannot, as when the pool closes first, the error
-/// handler is told why.
+/// Runs `function` once, after `delay`, in the caller's context. If it cannot, as when the pool
+/// closes first, the error handler is told why.
 /// @throws refused if the pool is closed; `std::invalid_argument` if `function` is empty.
 SPILLWAY_DECL scheduled_task schedule_after(pool& target, saturating_duration delay,
                                             std::function<void()> function);
 
 /// Runs `function` after `period`, twice `period`, and so on. Runs never overlap: times that pass
-/// during a long run are skipped, not made up for.
+/// during a long run are skipped, not made up for. Each starts with an empty context; to give it
+/// one, use `bind_context`.
 /// @throws As `schedule_after`; `std::invalid_argument` if `period` is not positive.
 SPILLWAY_DECL scheduled_task schedule_at_fixed_rate(pool& target, saturating_duration period,
                                                     std::function<void()> function);
 
-/// Runs `function` after `delay`, and again `delay` after each run has ended.
+/// Runs `function` after `delay`, and again `delay` after each run has ended. The context is as for
+/// `schedule_at_fixed_rate`.
 /// @throws As `schedule_at_fixed_rate`.
 SPILLWAY_DECL scheduled_task schedule_with_fixed_delay(pool& target, saturating_duration delay,
                                                        std::function<void()> function);

@@ -41,10 +41,22 @@ std::set<std::string> thread_names(const std::string& pool_name, std::size_t thr
 BOOST_AUTO_TEST_CASE(threads_are_named_after_the_pool_and_the_number_survives)
 {
     BOOST_TEST(thread_names("cpu", 2) == (std::set<std::string>{"cpu-1", "cpu-2"}));
+    BOOST_TEST(thread_names("thirteen-long", 1).contains("thirteen-long-1"));
     const auto cut = thread_names("image-thumbnail-renderer", 10);
-    BOOST_TEST(cut.contains("image-thumbna-9"));
-    BOOST_TEST(cut.contains("image-thumbn-10"));
-    BOOST_TEST(*thread_names("ééééééééé", 1).begin() == "éééééé-1");
+    const std::string digest = cut.begin()->substr(4, 4);
+    BOOST_TEST(cut.contains("imag" + digest + "derer-9"));
+    BOOST_TEST(cut.contains("imag" + digest + "erer-10"));
+    const std::string accented = *thread_names("aééééééééé", 1).begin();
+    BOOST_TEST((accented.starts_with("aé~") && accented.ends_with("~éé-1")), accented);
+}
+
+BOOST_AUTO_TEST_CASE(long_names_stay_apart_wherever_they_differ)
+{
+    std::set<std::string> names;
+    for (const char* pool_name :
+         {"payment-gateway-read", "payment-gateway-write", "payment-gateway-eu-workers",
+          "payment-gateway-us-workers", "refunds-gateway-read"})
+        BOOST_TEST(names.insert(*thread_names(pool_name, 1).begin()).second, pool_name);
 }
 
 BOOST_AUTO_TEST_CASE(threads_get_the_stack_size)

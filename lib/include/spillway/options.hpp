@@ -35,7 +35,8 @@ using thread_factory = std::function<boost::thread(const boost::thread_attribute
 /// Hooks run under no lock and may call the pool. What they throw goes to `on_error`.
 struct options
 {
-    /// Names the threads (`<name>-<n>`), the metrics and the error messages.
+    /// Names the threads (`<name>-<n>`), the metrics and the error messages. A thread's name
+    /// that would pass Linux's 15 bytes keeps both ends, with a digest between them.
     std::string name = "pool";
 
     /// Threads that stay when idle. By default `available_cpus()`, or `max_threads` if less.

@@ -16,6 +16,7 @@
 #include <cerrno>
 #include <climits>
 #include <ctime>
+#include <string_view>
 
 namespace spillway::detail::platform {
 
@@ -43,14 +44,35 @@ std::int64_t coarse_time() noexcept
     return time.tv_sec * 1'000'000'000LL + time.tv_nsec;
 }
 
+// Names may differ anywhere, so this keeps both ends and puts a digest of the whole between them.
+static std::string abridged(const std::string& name, std::size_t room)
+{
+    if (name.size() <= room)
+        return name;
+    constexpr std::string_view digits = "0123456789abcdefghijklmnopqrstuvwxyz";
+    const std::size_t hash = std::hash<std::string>()(name);
+    const std::string digest{'~', digits[hash % digits.size()],
+                             digits[hash / digits.size() % digits.size()], '~'};
+
+    const std::size_t kept = room - std::min(room, digest.size());
+    const auto splits_character = [&](std::size_t at) {
+        return (name[at] & 0xc0) == 0x80;
+    }; // UTF-8
+    std::size_t head_end = kept / 2;
+    std::size_t tail_start = name.size() - (kept - head_end);
+    while (head_end > 0 && splits_character(head_end))
+        --head_end;
+    while (splits_character(tail_start))
+        ++tail_start;
+    return name.substr(0, head_end) + digest + name.substr(tail_start);
+}
+
 void name_this_thread(const std::string& prefix, const std::string& suffix)
 {
     constexpr std::size_t longest_name = 15;
-    std::size_t kept =
-        std::min(prefix.size(), longest_name - std::min(longest_name, suffix.size()));
-    while (kept > 0 && (prefix[kept] & 0xc0) == 0x80) // not in the middle of a UTF-8 character
-        --kept;
-    pthread_setname_np(pthread_self(), (prefix.substr(0, kept) + suffix).c_str());
+    const std::string name =
+        abridged(prefix, longest_name - std::min(longest_name, suffix.size())) + suffix;
+    pthread_setname_np(pthread_self(), name.substr(0, longest_name).c_str());
 }
 
 // On Linux the nice value belongs to the thread, and 0 names the calling one.

@@ -38,13 +38,13 @@ policy spill_to(const boost::asio::any_io_executor& target)
                                std::make_shared<policy_target>(std::move(made)));
 }
 
-policy hand_to(std::function<void(task, pool&)> handler)
+policy hand_to(detail::plain_function<task, pool&> handler)
 {
-    if (!handler)
+    if (!handler.target)
         detail::throw_invalid("hand_to", "empty", "needs a handler");
     return policy_target::make(
         policy::kind::hand_to, duration::max(),
-        std::make_shared<policy_target>(policy_target{.handler = std::move(handler)}));
+        std::make_shared<policy_target>(policy_target{.handler = std::move(handler.target)}));
 }
 
 queue_options bounded(std::size_t capacity, policy when_full)

@@ -127,18 +127,18 @@ private:
 } // namespace
 } // namespace detail
 
-policy retry(const retry_options& settings, std::function<void(task)> give_up)
+policy retry(const retry_options& settings, detail::plain_function<task> give_up)
 {
     detail::require_within("attempts", settings.attempts, 0, detail::largest_count);
     detail::require_positive("first_delay", settings.first_delay);
     detail::require_positive("max_delay", settings.max_delay);
     detail::require_within("max_pending", settings.max_pending, 0, detail::largest_count);
-    if (!give_up)
+    if (!give_up.target)
         detail::throw_invalid("give_up", "empty", "must take the tasks that are still refused");
 
     auto rule = std::make_shared<detail::retry_rule>();
     rule->settings = settings;
-    rule->give_up = std::move(give_up);
+    rule->give_up = std::move(give_up.target);
     return hand_to([rule](task refused, pool& target) {
         boost::asio::execution_context& services = target;
         boost::asio::use_service<detail::retry_service>(services).add(std::move(refused), target,

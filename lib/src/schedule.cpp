@@ -171,21 +171,23 @@ void scheduled_task::cancel() const
 }
 
 scheduled_task schedule_after(pool& target, saturating_duration delay,
-                              std::function<void()> function)
+                              detail::plain_function<> function)
 {
-    return detail::schedule::start(target, repeat::no, delay, std::move(function));
+    return detail::schedule::start(target, repeat::no, delay, std::move(function.target));
 }
 
 scheduled_task schedule_at_fixed_rate(pool& target, saturating_duration period,
-                                      std::function<void()> function)
+                                      detail::plain_function<> function)
 {
-    return detail::schedule::start(target, repeat::at_fixed_rate, period, std::move(function));
+    return detail::schedule::start(target, repeat::at_fixed_rate, period,
+                                   std::move(function.target));
 }
 
 scheduled_task schedule_with_fixed_delay(pool& target, saturating_duration delay,
-                                         std::function<void()> function)
+                                         detail::plain_function<> function)
 {
-    return detail::schedule::start(target, repeat::with_fixed_delay, delay, std::move(function));
+    return detail::schedule::start(target, repeat::with_fixed_delay, delay,
+                                   std::move(function.target));
 }
 
 } // namespace spillway

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/plain_function.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/task.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 
-#include <functional>
 #include <memory>
 #include <stdexcept>
 
@@ -83,9 +83,9 @@ SPILLWAY_DECL policy wait_for_room_up_to(saturating_duration limit);
 /// @throws std::invalid_argument if `target` is empty.
 SPILLWAY_DECL policy spill_to(const boost::asio::any_io_executor& target);
 
-/// `handler` gets the task and the pool that refused it, on the calling thread and under no lock.
-/// If it throws, the exception goes to the pool's error handler.
+/// `handler(task, pool&)` gets the task and the pool that refused it, on the calling thread and
+/// under no lock. If it throws, the exception goes to the pool's error handler.
 /// @throws std::invalid_argument if `handler` is empty.
-SPILLWAY_DECL policy hand_to(std::function<void(task, pool&)> handler);
+SPILLWAY_DECL policy hand_to(detail::plain_function<task, pool&> handler);
 
 } // namespace spillway

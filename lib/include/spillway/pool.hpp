@@ -25,7 +25,8 @@ namespace spillway {
 
 namespace detail {
 template <class T>
-concept not_a_task = !std::convertible_to<T, call_options> && !task_function<T>;
+concept not_a_task =
+    !std::convertible_to<T, call_options> && !task_function<T> && !coroutine_as_task<T>;
 }
 
 /// A bounded, elastic thread pool that is also an `io_context`, which its workers run.
@@ -141,6 +142,18 @@ public:
     template <detail::not_a_task Function, class Token>
     void async_offer(Function&&,
                      Token&&) = delete; // a task takes nothing, or a std::stop_token
+
+    /// As a task, a coroutine would be made and never run.
+    template <detail::coroutine_as_task Function>
+    void try_post(Function&&) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function>
+    void submit(Function&&) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function>
+    void submit(const call_options&, Function&&) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function, class... Token>
+    void async_submit(Function&&, Token&&...) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function, class... Token>
+    void async_offer(Function&&, Token&&...) = delete; // for a coroutine, use async_spawn
 
     /// Runs an `asio::awaitable<T>`, or a function that returns one, on the pool or on `strand`.
     /// It is admitted once, and holds a permit until it ends. With no permit free, the policies

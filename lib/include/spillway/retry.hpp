@@ -2,12 +2,12 @@
 #pragma once
 
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/plain_function.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/policy.hpp>
 #include <spillway/task.hpp>
 
 #include <cstddef>
-#include <functional>
 
 namespace spillway {
 
@@ -30,6 +30,6 @@ struct retry_options
 /// usually runs on a thread that the pool keeps for retries, and further retries wait for it.
 /// `join()` waits for pausing tasks.
 /// @throws std::invalid_argument naming the field and the value, or if `give_up` is empty.
-SPILLWAY_DECL policy retry(const retry_options& settings, std::function<void(task)> give_up);
+SPILLWAY_DECL policy retry(const retry_options& settings, detail::plain_function<task> give_up);
 
 } // namespace spillway

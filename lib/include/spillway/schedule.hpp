@@ -2,9 +2,9 @@
 #pragma once
 
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/plain_function.hpp>
 #include <spillway/detail/time.hpp>
 
-#include <functional>
 #include <memory>
 #include <utility>
 
@@ -40,19 +40,19 @@ private:
 /// closes first, the error handler is told why.
 /// @throws refused if the pool is closed; `std::invalid_argument` if `function` is empty.
 SPILLWAY_DECL scheduled_task schedule_after(pool& target, saturating_duration delay,
-                                            std::function<void()> function);
+                                            detail::plain_function<> function);
 
 /// Runs `function` after `period`, twice `period`, and so on. Runs never overlap: times that pass
 /// during a long run are skipped, not made up for. Each starts with an empty context; to give it
 /// one, use `bind_context`.
 /// @throws As `schedule_after`; `std::invalid_argument` if `period` is not positive.
 SPILLWAY_DECL scheduled_task schedule_at_fixed_rate(pool& target, saturating_duration period,
-                                                    std::function<void()> function);
+                                                    detail::plain_function<> function);
 
 /// Runs `function` after `delay`, and again `delay` after each run has ended. The context is as for
 /// `schedule_at_fixed_rate`.
 /// @throws As `schedule_at_fixed_rate`.
 SPILLWAY_DECL scheduled_task schedule_with_fixed_delay(pool& target, saturating_duration delay,
-                                                       std::function<void()> function);
+                                                       detail::plain_function<> function);
 
 } // namespace spillway

@@ -3,6 +3,7 @@
 
 #include <spillway/context.hpp>
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/lazy_coroutine.hpp>
 
 #include <stop_token>
 #include <type_traits>
@@ -11,15 +12,27 @@
 
 namespace spillway {
 
-/// What a pool's own calls accept: a callable that takes nothing, or a `std::stop_token`.
-template <class Function>
-concept task_function = std::is_invocable_v<std::decay_t<Function>> ||
-                        std::is_invocable_v<std::decay_t<Function>, std::stop_token>;
-
 namespace detail {
 
 template <class Function>
 inline constexpr bool takes_stop_token = !std::is_invocable_v<Function>;
+
+/// A coroutine, or a function that would only make one if it were run as a task.
+template <class T>
+concept coroutine_as_task =
+    lazy_coroutine<std::decay_t<T>> || returns_lazy_coroutine<std::decay_t<T>> ||
+    (takes_stop_token<std::decay_t<T>> && returns_lazy_coroutine<std::decay_t<T>, std::stop_token>);
+
+} // namespace detail
+
+/// What a pool's own calls accept: a callable that takes nothing, or a `std::stop_token`, and is
+/// not a coroutine. That is for `pool::async_spawn`.
+template <class Function>
+concept task_function = !detail::coroutine_as_task<Function> &&
+                        (std::is_invocable_v<std::decay_t<Function>> ||
+                         std::is_invocable_v<std::decay_t<Function>, std::stop_token>);
+
+namespace detail {
 
 /// The token that `cancel()` signals, of the pool whose task the calling thread runs.
 SPILLWAY_DECL std::stop_token current_stop_token() noexcept;

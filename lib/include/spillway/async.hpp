@@ -105,10 +105,12 @@ struct initiate_call : initiation
 template <reply Reply, class Function, class Token>
 auto async_call(pool& target, const call_options& call, Function&& function, Token&& token)
 {
-    static_assert(task_function<Function>, "a task takes nothing, or a std::stop_token");
-    return detail::initiate_job<Reply, task_result_t<Function>>(initiate_call<Reply>{{&target}},
-                                                                std::forward<Token>(token), call,
-                                                                std::forward<Function>(function));
+    static_assert(task_function<Function>,
+                  "a task takes nothing, or a std::stop_token; for a coroutine, use async_spawn");
+    if constexpr (task_function<Function>) // or the message is followed by others
+        return detail::initiate_job<Reply, task_result_t<Function>>(
+            initiate_call<Reply>{{&target}}, std::forward<Token>(token), call,
+            std::forward<Function>(function));
 }
 
 struct initiate_spawn : initiation

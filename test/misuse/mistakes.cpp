@@ -6,6 +6,23 @@
 
 #include <boost/asio/detached.hpp>
 
+boost::asio::awaitable<int> coroutine();
+boost::asio::awaitable<void, spillway::pool::executor_type> stoppable_coroutine(std::stop_token);
+boost::asio::awaitable<void> takes_a_task(spillway::task);
+boost::asio::awaitable<void> takes_a_task_and_a_pool(spillway::task, spillway::pool&);
+
+/// Another library's coroutine type.
+template <class Start>
+struct foreign
+{
+    struct promise_type
+    {
+        Start initial_suspend();
+    };
+};
+foreign<std::suspend_always> lazy_coroutine();
+foreign<std::suspend_never> eager_coroutine();
+
 void use([[maybe_unused]] spillway::pool& pool)
 {
 #if defined(NO_QUEUE)
@@ -18,5 +35,26 @@ void use([[maybe_unused]] spillway::pool& pool)
     pool.async_submit(42, boost::asio::detached);
 #elif defined(SPAWN_OF_A_PLAIN_FUNCTION)
     pool.async_spawn([] {}, boost::asio::detached);
+#elif defined(TRY_POST_OF_A_COROUTINE)
+    static_cast<void>(pool.try_post(lazy_coroutine));
+#elif defined(SUBMIT_OF_A_COROUTINE)
+    pool.submit([]() -> boost::asio::awaitable<void> { co_return; });
+#elif defined(SUBMIT_OF_A_COROUTINE_WITH_OPTIONS)
+    pool.submit(spillway::reject, stoppable_coroutine);
+#elif defined(ASYNC_SUBMIT_OF_A_COROUTINE)
+    pool.async_submit(spillway::bind_context(coroutine), boost::asio::detached);
+#elif defined(ASYNC_OFFER_OF_AN_AWAITABLE)
+    pool.async_offer(coroutine(), boost::asio::detached);
+#elif defined(ASYNC_OFFER_OF_A_COROUTINE_WITH_OPTIONS)
+    pool.async_offer(spillway::reject, coroutine, boost::asio::detached);
+#elif defined(SCHEDULE_OF_A_COROUTINE)
+    spillway::schedule_after(pool, std::chrono::seconds(1), coroutine);
+#elif defined(HAND_TO_A_COROUTINE)
+    spillway::hand_to(takes_a_task_and_a_pool);
+#elif defined(RETRY_WITH_A_COROUTINE)
+    spillway::retry({}, takes_a_task);
+#else // these are no mistakes
+    pool.submit(eager_coroutine);
+    spillway::schedule_after(pool, std::chrono::seconds(1), [] { return 1; });
 #endif
 }

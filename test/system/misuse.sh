@@ -5,9 +5,13 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
+compile() {
+    g++ -std=c++20 -fsyntax-only -Ilib/include "$@" test/misuse/mistakes.cpp
+}
+
 expect() {
     local mistake=$1 advice=$2 output
-    if output=$(g++ -std=c++20 -fsyntax-only -Ilib/include "-D$mistake" test/misuse/mistakes.cpp 2>&1); then
+    if output=$(compile "-D$mistake" 2>&1); then
         echo "$mistake compiles" >&2
         return 1
     fi
@@ -17,9 +21,14 @@ expect() {
     fi
 }
 
+compile
 expect NO_QUEUE 'bounded(n, policy)'
 expect TRY_POST_OF_A_NUMBER 'a task takes nothing'
 expect SUBMIT_WITH_A_PARAMETER 'a task takes nothing'
 expect ASYNC_SUBMIT_OF_A_NUMBER 'a task takes nothing'
 expect SPAWN_OF_A_PLAIN_FUNCTION 'takes an asio::awaitable'
+for mistake in {TRY_POST,SUBMIT,ASYNC_SUBMIT,SCHEDULE}_OF_A_COROUTINE ASYNC_OFFER_OF_AN_AWAITABLE \
+    {SUBMIT,ASYNC_OFFER}_OF_A_COROUTINE_WITH_OPTIONS {HAND_TO,RETRY_WITH}_A_COROUTINE; do
+    expect "$mistake" async_spawn
+done
 echo "Each mistake gives a short error."

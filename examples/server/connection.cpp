@@ -18,17 +18,25 @@ using boost::system::error_code;
 // How long bytes that a client has already sent may take to arrive.
 constexpr std::chrono::milliseconds linger(250);
 
+// Beast limits the header and the body, but buffers a chunk's size, its extensions and the trailer
+// until they end. This is above its limit on the header, so that one is still reported as such.
+constexpr std::size_t most_unparsed_bytes = 16'384;
+
+http::status status_for(error_code error)
+{
+    if (error == http::error::body_limit || error == http::error::buffer_overflow)
+        return http::status::payload_too_large;
+    return error == http::error::header_limit ? http::status::request_header_fields_too_large
+                                              : http::status::bad_request;
+}
+
 // What to say about a request that could not be read; nothing if the client is gone or silent.
 std::optional<response> complaint(error_code error)
 {
     const bool is_http = error.category() == make_error_code(http::error::bad_target).category();
     if (!is_http || error == http::error::end_of_stream)
         return std::nullopt;
-    response reply =
-        text(error == http::error::body_limit     ? http::status::payload_too_large
-             : error == http::error::header_limit ? http::status::request_header_fields_too_large
-                                                  : http::status::bad_request,
-             error.message());
+    response reply = text(status_for(error), error.message());
     reply.keep_alive(false);
     return reply;
 }
@@ -37,7 +45,7 @@ std::optional<response> complaint(error_code error)
 
 connection::connection(asio::ip::tcp::socket socket, const http_limits& limits,
                        const request_handler& handler)
-    : stream_(std::move(socket)), limits_(limits), handler_(handler)
+    : stream_(std::move(socket)), limits_(limits), handler_(handler), buffer_(most_unparsed_bytes)
 {
 }
 
@@ -84,6 +92,7 @@ asio::awaitable<void> connection::close_gently()
     error_code error;
     stream_.socket().shutdown(asio::socket_base::shutdown_send, error);
     stream_.expires_after(linger);
+    buffer_.clear(); // it may be full
     while (!error)
         co_await stream_.async_read_some(buffer_.prepare(4096),
                                          asio::redirect_error(asio::use_awaitable, error));

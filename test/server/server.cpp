@@ -41,6 +41,14 @@ std::string get_text(const std::string& target, const std::string& headers = "")
     return "GET " + target + " HTTP/1.1\r\nHost: test\r\n" + headers + "\r\n";
 }
 
+std::string repeated(const std::string& text, std::size_t times)
+{
+    std::string all;
+    while (times-- > 0)
+        all += text;
+    return all;
+}
+
 class client
 {
 public:
@@ -195,6 +203,40 @@ BOOST_AUTO_TEST_CASE(bad_requests_get_a_reason_and_lose_their_connection)
         BOOST_TEST(user.send(bytes).receive().result_int() == status);
         BOOST_TEST(user.is_closed());
     }
+}
+
+BOOST_AUTO_TEST_CASE(no_part_of_a_chunked_request_may_go_on_for_ever)
+{
+    const server_process server({"--port=0", "--timeout-ms=5000"});
+    const std::string header = "POST /fast HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+    const std::pair<std::string, std::string> starts_and_repeats[] = {
+        {"", "0"},                          // a chunk's size
+        {"1;name=", "x"},                   // one extension
+        {"1", ";name=value"},               // extensions
+        {"1\r\nx\r\n0\r\nName: ", "x"},     // one field of the trailer
+        {"0\r\n", "Name: value\r\n"},       // the trailer
+        {"", "10\r\nsixteen bytes...\r\n"}, // chunks
+    };
+    for (const auto& [start, repeat] : starts_and_repeats) {
+        client user(server);
+        user.send(header + start + repeated(repeat, 100'000 / repeat.size()));
+        const unsigned status = user.receive().result_int();
+        BOOST_TEST((status == 413 || status == 431), start << repeat << " got " << status);
+        BOOST_TEST(user.is_closed());
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_body_and_a_pipeline_may_be_longer_than_the_read_buffer)
+{
+    constexpr std::size_t requests = 1000;
+    const server_process server(any_port);
+    client user(server);
+    user.send("GET /fast HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n8000\r\n" +
+              std::string(0x8000, 'x') + "\r\n0\r\nName: value\r\n\r\n");
+    BOOST_TEST(user.receive().result_int() == 200U);
+    user.send(repeated(get_text("/fast"), requests));
+    for (std::size_t i = 0; i < requests; ++i)
+        BOOST_REQUIRE(user.receive().result_int() == 200U);
 }
 
 BOOST_AUTO_TEST_CASE(silent_clients_time_out)

@@ -4,6 +4,7 @@
 #include <spillway/call_options.hpp>
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/core_ptr.hpp>
+#include <spillway/detail/link_check.hpp>
 #include <spillway/detail/posted.hpp>
 #include <spillway/drain_report.hpp>
 #include <spillway/error.hpp>

@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSL-1.0
+#
+# A file that is compiled with another Boost or other Asio macros than the library must not link,
+# and the error must name the cause. For another compiler or Boost, set CXX.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+root=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+cxx=("${CXX:-g++}" -std=c++20 -w -pthread -fPIC -fvisibility=hidden -ffunction-sections
+    -fdata-sections -I"$root/lib/include")
+
+fail() {
+    echo "FAILED: $*" >&2
+    exit 1
+}
+
+find "$root/lib/src" -name '*.cpp' -printf '#include "%p"\n' | sort >library.cpp
+"${cxx[@]}" -c library.cpp
+ar rcs libspillway.a library.o
+"${cxx[@]}" -shared library.o -o libspillway.so -lboost_thread
+
+# Nothing uses other.cpp, so the optimiser and the linker drop all of it that they may.
+printf '#include <spillway/pool.hpp>\nint main() { spillway::pool(1).join(); }\n' >main.cpp
+printf '#include <spillway/pool.hpp>\nvoid unused() { spillway::pool(1).join(); }\n' >other.cpp
+"${cxx[@]}" -O2 -flto -c main.cpp
+
+# Usage: link_with LIBRARY
+link_with() {
+    "${cxx[@]}" -O2 -flto -Wl,--gc-sections main.o other.o "$work/$1" -lboost_thread -o program
+}
+
+# Usage: accepted FLAG...
+accepted() {
+    local library
+    "${cxx[@]}" -O2 -flto -c other.cpp "$@"
+    for library in libspillway.{a,so}; do
+        link_with "$library" || fail "$* does not link to $library"
+        timeout 60 ./program
+    done
+}
+
+# Usage: refused CAUSE FLAG...
+refused() {
+    local library output
+    "${cxx[@]}" -O2 -flto -c other.cpp "${@:2}"
+    for library in libspillway.{a,so}; do
+        if output=$(link_with "$library" 2>&1); then
+            fail "${*:2} links to $library"
+        fi
+        [[ $output == *"library_differs_in_$1("* ]] || fail "${*:2} does not name $1: $output"
+    done
+}
+
+mkdir -p another/boost
+printf '#include_next <boost/version.hpp>\n#undef BOOST_VERSION\n#define BOOST_VERSION 199900\n' \
+    >another/boost/version.hpp
+
+accepted -DBOOST_ASIO_NO_DEPRECATED -DNDEBUG -include boost/asio.hpp
+refused BOOST_VERSION -Ianother
+refused BOOST_ASIO_HAS_EPOLL -DBOOST_ASIO_DISABLE_EPOLL
+for macro in ENABLE_HANDLER_TRACKING HAS_IO_URING RECYCLING_ALLOCATOR_CACHE_SIZE=8 DISABLE_VISIBILITY; do
+    refused "BOOST_ASIO_${macro%=*}" "-DBOOST_ASIO_$macro"
+done
+echo "Each mismatch is a link error that names its cause."

@@ -3,6 +3,7 @@
 
 #include <spillway/context.hpp>
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/link_check.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/execution/executor.hpp>

@@ -45,7 +45,7 @@ struct request
     job* owner = nullptr;
     void* built = nullptr; // the task's storage, if it exists already
     bool has_spilled = false;
-    bool has_waited = false; // for a permit, so `max_waiting` has been applied
+    bool has_waited = false; // for a permit or a timer, so `max_waiting` does not apply
 };
 
 /// The state of a pool, and its scheduler.

@@ -21,7 +21,7 @@ const char* policy::name() const noexcept
     return names[static_cast<std::size_t>(type_)];
 }
 
-policy wait_for_room_up_to(duration limit)
+policy wait_for_room_up_to(saturating_duration limit)
 {
     detail::require_not_negative("wait_for_room_up_to", limit);
     return policy_target::make(policy::kind::wait_for_room_up_to, limit, nullptr);
@@ -38,13 +38,13 @@ policy spill_to(const boost::asio::any_io_executor& target)
                                std::make_shared<policy_target>(std::move(made)));
 }
 
-policy hand_to(std::function<void(task, pool&)> handler)
+policy hand_to(detail::plain_function<task, pool&> handler)
 {
-    if (!handler)
+    if (!handler.target)
         detail::throw_invalid("hand_to", "empty", "needs a handler");
     return policy_target::make(
         policy::kind::hand_to, duration::max(),
-        std::make_shared<policy_target>(policy_target{.handler = std::move(handler)}));
+        std::make_shared<policy_target>(policy_target{.handler = std::move(handler.target)}));
 }
 
 queue_options bounded(std::size_t capacity, policy when_full)

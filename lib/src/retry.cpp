@@ -96,8 +96,7 @@ private:
         const retry_options& settings = entry.rule->settings;
         if (!taken && ++entry.attempts < settings.attempts &&
             !entry.state().close_token().stop_requested()) {
-            entry.delay =
-                entry.delay > settings.max_delay / 2 ? settings.max_delay : 2 * entry.delay;
+            entry.delay += std::min(entry.delay, settings.max_delay - entry.delay);
             entry.timer.ring_by(later(now(), entry.delay));
             return;
         }
@@ -132,18 +131,18 @@ private:
 } // namespace
 } // namespace detail
 
-policy retry(const retry_options& settings, std::function<void(task)> give_up)
+policy retry(const retry_options& settings, detail::plain_function<task> give_up)
 {
     detail::require_within("attempts", settings.attempts, 0, detail::largest_count);
     detail::require_positive("first_delay", settings.first_delay);
     detail::require_positive("max_delay", settings.max_delay);
     detail::require_within("max_pending", settings.max_pending, 0, detail::largest_count);
-    if (!give_up)
+    if (!give_up.target)
         detail::throw_invalid("give_up", "empty", "must take the tasks that are still refused");
 
     auto rule = std::make_shared<detail::retry_rule>();
     rule->settings = settings;
-    rule->give_up = std::move(give_up);
+    rule->give_up = std::move(give_up.target);
     return hand_to([rule](task refused, pool& target) {
         boost::asio::execution_context& services = target;
         boost::asio::use_service<detail::retry_service>(services).add(std::move(refused), target,

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/plain_function.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/task.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 
-#include <functional>
 #include <memory>
 #include <stdexcept>
 
@@ -77,15 +77,15 @@ inline const policy discard_oldest{policy::kind::discard_oldest};
 
 /// As `wait_for_room`, but refused with `errc::full` after `limit`.
 /// @throws std::invalid_argument if `limit` is negative.
-SPILLWAY_DECL policy wait_for_room_up_to(duration limit);
+SPILLWAY_DECL policy wait_for_room_up_to(saturating_duration limit);
 
 /// The task goes to `target`, which must outlive the pool. It is never spilled a second time.
 /// @throws std::invalid_argument if `target` is empty.
 SPILLWAY_DECL policy spill_to(const boost::asio::any_io_executor& target);
 
-/// `handler` gets the task and the pool that refused it, on the calling thread and under no lock.
-/// If it throws, the exception goes to the pool's error handler.
+/// `handler(task, pool&)` gets the task and the pool that refused it, on the calling thread and
+/// under no lock. If it throws, the exception goes to the pool's error handler.
 /// @throws std::invalid_argument if `handler` is empty.
-SPILLWAY_DECL policy hand_to(std::function<void(task, pool&)> handler);
+SPILLWAY_DECL policy hand_to(detail::plain_function<task, pool&> handler);
 
 } // namespace spillway

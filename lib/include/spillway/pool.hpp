@@ -4,6 +4,7 @@
 #include <spillway/call_options.hpp>
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/core_ptr.hpp>
+#include <spillway/detail/link_check.hpp>
 #include <spillway/detail/posted.hpp>
 #include <spillway/drain_report.hpp>
 #include <spillway/error.hpp>
@@ -27,7 +28,8 @@ namespace spillway {
 
 namespace detail {
 template <class T>
-concept not_a_task = !std::convertible_to<T, call_options> && !task_function<T>;
+concept not_a_task =
+    !std::convertible_to<T, call_options> && !task_function<T> && !coroutine_as_task<T>;
 }
 
 /// A bounded, elastic thread pool that is also an `io_context`, which its workers run.
@@ -157,6 +159,18 @@ public:
     void async_offer(Function&&,
                      Token&&) = delete; // a task takes nothing, or a std::stop_token
 
+    /// As a task, a coroutine would be made and never run.
+    template <detail::coroutine_as_task Function>
+    void try_post(Function&&) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function>
+    void submit(Function&&) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function>
+    void submit(const call_options&, Function&&) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function, class... Token>
+    void async_submit(Function&&, Token&&...) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function, class... Token>
+    void async_offer(Function&&, Token&&...) = delete; // for a coroutine, use async_spawn
+
     /// Runs an `asio::awaitable<T>`, or a function that returns one, on the pool or on `strand`.
     /// It is admitted once, and holds a permit until it ends. With no permit free, the policies
     /// that wait suspend the caller, unless it descends from a coroutine spawned here; the other
@@ -223,11 +237,7 @@ public:
     void wait() { join(); }
 
     /// `join` with a limit. Returns false, and leaves the pool as it is, if the limit passes.
-    template <class Rep, class Period>
-    bool join_for(std::chrono::duration<Rep, Period> limit)
-    {
-        return join_until(detail::deadline_after(limit));
-    }
+    bool join_for(saturating_duration limit) { return join_until(detail::deadline_after(limit)); }
 
     /// Waits until no task is queued or running, or the pool is stopped. The pool stays open.
     void wait_idle();
@@ -240,8 +250,7 @@ public:
     std::vector<task> cancel();
 
     /// `close()`, `join_for(grace)`, and then `cancel()`.
-    template <class Rep, class Period>
-    drain_report drain(std::chrono::duration<Rep, Period> grace)
+    drain_report drain(saturating_duration grace)
     {
         return drain_until(detail::deadline_after(grace));
     }
@@ -253,7 +262,7 @@ public:
     /// drain waits only for tasks and permits, and the pool stops when that handler gets its turn.
     /// Cancellation: none.
     template <class Token = default_token>
-    auto async_drain(duration grace, Token&& token = {});
+    auto async_drain(saturating_duration grace, Token&& token = {});
 
     /// Whether the pool has been stopped, or has run out of work while joined.
     bool stopped() const noexcept;

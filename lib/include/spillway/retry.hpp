@@ -2,12 +2,12 @@
 #pragma once
 
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/plain_function.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/policy.hpp>
 #include <spillway/task.hpp>
 
 #include <cstddef>
-#include <functional>
 
 namespace spillway {
 
@@ -17,8 +17,8 @@ struct retry_options
     std::size_t attempts = 5;
 
     /// The pause before the first retry. It doubles each time, up to `max_delay`.
-    duration first_delay = std::chrono::milliseconds(10);
-    duration max_delay = std::chrono::seconds(1);
+    saturating_duration first_delay = std::chrono::milliseconds(10);
+    saturating_duration max_delay = std::chrono::seconds(1);
 
     /// The most tasks that may be pausing at once. Further ones are given up at once.
     std::size_t max_pending = 1024;
@@ -30,6 +30,6 @@ struct retry_options
 /// usually runs on a thread that the pool keeps for retries, and further retries wait for it.
 /// `join()` waits for pausing tasks.
 /// @throws std::invalid_argument naming the field and the value, or if `give_up` is empty.
-SPILLWAY_DECL policy retry(const retry_options& settings, std::function<void(task)> give_up);
+SPILLWAY_DECL policy retry(const retry_options& settings, detail::plain_function<task> give_up);
 
 } // namespace spillway

@@ -123,6 +123,8 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
 
 void coroutine_launcher::cancel(boost::asio::cancellation_type type)
 {
+    if (!channel_) // its awaiter has no cancellation slot
+        return;
     std::unique_lock guard(channel_->lock);
     channel_->wanted |= type;
     const auto open = channel_->current;

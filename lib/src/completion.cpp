@@ -1,160 +1,50 @@
 // SPDX-License-Identifier: BSL-1.0
-#include "core.hpp"
-#include "task_access.hpp"
 
+#include <spillway/bound_executor.hpp>
 #include <spillway/detail/completion.hpp>
+#include <spillway/pool.hpp>
 
-#include <boost/asio/post.hpp>
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
 
 namespace spillway::detail {
 namespace {
 
-thread_local constinit unsigned initiations_on_stack = 0;
-
-void run_here(core& state, const task_source& source) noexcept
+/// The executor inside `erased` if it is one of `Executors`, and otherwise an empty one.
+template <class... Executors>
+boost::asio::any_io_executor recover(const boost::asio::any_completion_executor& erased)
 {
-    state.guard([&] {
-        const context_scope cleared{context()};
-        with_stack_room(*source.type, [&](void* storage) {
-            source.build(storage);
-            source.type->run(storage);
-        });
-    });
-}
-
-/// A handler on its way to a thread. If it does not get there, for lack of memory or because the
-/// pool has gone, it runs where it is dropped.
-class sure_completion
-{
-public:
-    sure_completion(core& state, task function) noexcept
-        : state_(&state), function_(std::move(function))
-    {
-    }
-    sure_completion(sure_completion&&) noexcept = default;
-    ~sure_completion() { run(); }
-
-    void run() noexcept
-    {
-        if (function_)
-            state_->guard([this] { call_in(context(), function_); });
-    }
-
-    core& state() const noexcept { return *state_; }
-
-private:
-    core_ptr state_;
-    task function_;
-};
-
-void complete_aside(pool& owner, sure_completion completion)
-{
-    post(side_executor(owner),
-         [work = pool_completer(owner), completion = std::move(completion)]() mutable {
-             completion.run();
-         });
-}
-
-void complete_after_stop(sure_completion completion)
-{
-    pool* const owner = completion.state().owner();
-    if (owner && initiations_on_stack > 0)
-        complete_aside(*owner, std::move(completion));
-    else
-        completion.run();
-}
-
-/// A completion in the pool's queue. If the pool is cancelled first, it runs then.
-class queued_completion
-{
-public:
-    explicit queued_completion(sure_completion completion)
-        : completion_(std::move(completion)),
-          on_cancel_(completion_.state().cancel_token(), rescue{this})
-    {
-    }
-
-    void run()
-    {
-        if (!claimed_.test_and_set())
-            completion_.run();
-    }
-
-    void run_outside_queue() noexcept
-    {
-        if (claimed_.test_and_set())
-            return;
-        // A local, as the handler may cause this object's destruction.
-        const core_ptr state(&completion_.state());
-        state->guard([this] { complete_after_stop(std::move(completion_)); });
-    }
-
-private:
-    struct rescue
-    {
-        void operator()() const noexcept { self->run_outside_queue(); }
-
-        queued_completion* self;
+    boost::asio::any_io_executor found;
+    const auto try_type = [&]<class Executor>(std::type_identity<Executor>) {
+        if (erased.target_type() == typeid(Executor))
+            found = *erased.target<Executor>();
     };
-
-    sure_completion completion_;
-    std::atomic_flag claimed_;
-    std::stop_callback<rescue> on_cancel_;
-};
+    (try_type(std::type_identity<Executors>()), ...);
+    return found;
+}
 
 } // namespace
 
-void start_async(job_ptr started, pool& target, const call_options& call)
+completer<boost::asio::any_completion_executor>
+make_erased_completer(const boost::asio::any_completion_executor& erased, handover how)
 {
-    struct initiating
-    {
-        initiating() { ++initiations_on_stack; }
-        ~initiating() { --initiations_on_stack; }
-    } const mark;
-    job::start(std::move(started), target, route::async, call);
-}
+    namespace asio = boost::asio;
+    using asio::any_io_executor, asio::strand, asio::execution::outstanding_work;
+    using of_io = asio::io_context::executor_type;
+    using of_pool = pool::executor_type;
+    using of_threads = asio::thread_pool::executor_type;
 
-pool_completer::pool_completer(pool& target) noexcept : state_(&core::of(target))
-{
-    state_->work_started();
-}
-
-pool_completer::~pool_completer()
-{
-    if (state_)
-        state_->work_finished();
-}
-
-void pool_completer::complete_source(const task_source& source, occasion why) const
-{
-    namespace execution = boost::asio::execution;
-    if (why == occasion::task_returned && state_->is_own_worker() && initiations_on_stack == 0) {
-        run_here(*state_, source);
-        return;
-    }
-    task function;
-    try {
-        function = task_access::build(source);
-    } catch (const std::bad_alloc&) {
-        run_here(*state_, source);
-        return;
-    }
-    sure_completion completion(*state_, std::move(function));
-    if (why == occasion::refusal) {
-        const auto send = [&](pool& owner) { complete_aside(owner, std::move(completion)); };
-        if (!state_->visit_unless_stopped(send))
-            complete_after_stop(std::move(completion));
-        return;
-    }
-    // It may run the handler at once, and no handler may run during a visit.
-    auto queued = std::make_unique<queued_completion>(std::move(completion));
-    const auto send = [&](pool& owner) {
-        boost::asio::prefer(owner.get_executor(), execution::blocking.never,
-                            execution::outstanding_work.tracked)
-            .execute([queued = std::move(queued)] { queued->run(); });
-    };
-    if (!state_->visit_unless_stopped(send))
-        queued->run_outside_queue();
+    // Tracking is part of the type of Asio's executors.
+    any_io_executor known =
+        recover<of_io, of_pool, of_threads, any_io_executor, strand<of_io>, strand<of_pool>,
+                strand<of_threads>, strand<any_io_executor>, bound_executor<of_pool>,
+                bound_executor<any_io_executor>>(asio::prefer(erased, outstanding_work.untracked));
+    if (!known)
+        return {asio::prefer(erased, outstanding_work.tracked), nullptr, false};
+    if (how == handover::post)
+        known = asio::require(known, asio::execution::blocking.never);
+    return {asio::prefer(known, outstanding_work.tracked), context_of(known), true};
 }
 
 } // namespace spillway::detail

@@ -4,10 +4,14 @@
 #include "drain.hpp"
 #include "registry.hpp"
 #include "settings.hpp"
+#include "side_thread.hpp"
 #include "task_access.hpp"
+#include "unwinding.hpp"
 
 #include <spillway/cpu_count.hpp>
 #include <spillway/pool.hpp>
+
+#include <stdexcept>
 
 namespace spillway {
 
@@ -38,12 +42,8 @@ pool::~pool()
     core_->finish_for_destructor();
     detail::join_drains(*this);
     detail::unregister_pool(*this);
-    // Only what is queued now was ever runnable. The rest is coroutines being unwound.
-    const std::size_t queued = core_->stats().queued;
-    if (const std::size_t abandoned = queued + core_->take_set_aside().size(); abandoned > 0)
-        core_->report_abandoned(abandoned);
-    shutdown();
-    core_->destroy_queued_tasks();
+    const detail::unwinding last(*this);
+    detail::side_thread::finish(*this); // after the coroutines, whose awaiters may need it
     destroy();
     core_->destroy_queued_tasks();
     core_->detach_from_pool();
@@ -141,6 +141,10 @@ bool pool::stopped() const noexcept
 
 void pool::restart()
 {
+    if (detail::unwinding::has_happened(*this))
+        throw std::logic_error(core_->describe() +
+                               ": cannot restart, as its coroutines were unwound when the "
+                               "context of one's awaiter was destroyed");
     core_->restart();
 }
 
@@ -151,7 +155,9 @@ const std::string& pool::name() const noexcept
 
 pool_stats pool::stats() const
 {
-    return core_->stats();
+    pool_stats snapshot = core_->stats();
+    snapshot.pending_refusals = detail::side_thread::pending_refusals(*core_->owner());
+    return snapshot;
 }
 
 options pool::settings() const

@@ -2,64 +2,82 @@
 
 #include "side_thread.hpp"
 
+#include "core.hpp"
 #include "platform/system.hpp"
 
-#include <spillway/bound_executor.hpp>
-#include <spillway/detail/completion.hpp>
-
 #include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/post.hpp>
 
 namespace spillway::detail {
-namespace {
 
-class side_thread : public boost::asio::execution_context::service
+side_thread::side_thread(boost::asio::execution_context& owner)
+    : service(owner),
+      loop_(std::make_shared<event_loop>(core::of(static_cast<pool&>(owner)).fixed().max_waiting)),
+      thread_([loop = loop_] { loop->run(); })
 {
-public:
-    static inline boost::asio::execution_context::id id;
+}
 
-    explicit side_thread(boost::asio::execution_context& owner) : service(owner) {}
-    ~side_thread() override { finish(); }
-
-    /// The executor's context is only there to keep the loop alive.
-    boost::asio::any_io_executor executor() const
-    {
-        return bound_executor(ownership_, loop_->get_executor());
-    }
-
-private:
-    struct event_loop : boost::asio::io_context
-    {
-        void run_until_stopped()
-        {
-            platform::name_this_thread("spillway.side", "");
-            const auto work = make_work_guard(*this);
-            run();
-            shutdown(); // a timer that fired later might find its awaiter's context gone
-        }
-    };
-
-    void shutdown() override { finish(); }
-
-    void finish()
-    {
-        if (!thread_.joinable())
-            return;
-        post(*loop_, [loop = loop_.get()] { loop->stop(); }); // after what is already queued
-        join_unless_self(thread_);
-    }
-
-    std::shared_ptr<event_loop> loop_ = std::make_shared<event_loop>();
-    spillway::context ownership_ = spillway::context().with(new_context_key(), loop_);
-    std::thread thread_{[loop = loop_] { loop->run_until_stopped(); }};
-};
-
-} // namespace
-
-boost::asio::any_io_executor side_executor(pool& target)
+side_thread::~side_thread()
 {
-    boost::asio::execution_context& services = target;
-    return boost::asio::use_service<side_thread>(services).executor();
+    stop_thread();
+}
+
+side_thread& side_thread::of(pool& owner)
+{
+    boost::asio::execution_context& services = owner;
+    return boost::asio::use_service<side_thread>(services);
+}
+
+side_thread* side_thread::find(pool& owner)
+{
+    boost::asio::execution_context& services = owner;
+    return boost::asio::has_service<side_thread>(services) ? &of(owner) : nullptr;
+}
+
+std::size_t side_thread::pending_refusals(pool& owner)
+{
+    const side_thread* const side = find(owner);
+    return side ? side->loop_->backlog.size() : 0;
+}
+
+void side_thread::await_room(pool& owner)
+{
+    if (!refusal_backlog::is_any_full())
+        return;
+    if (side_thread* const side = find(owner))
+        side->loop_->backlog.await_room();
+}
+
+void side_thread::finish(pool& owner)
+{
+    if (side_thread* const side = find(owner))
+        side->stop_thread();
+}
+
+void side_thread::event_loop::run()
+{
+    platform::name_this_thread("spillway.side", "");
+    backlog.deliver_on_this_thread();
+    {
+        const auto work = make_work_guard(io);
+        io.run();
+    }
+    io.restart();
+    io.poll();
+    has_timers = !io.stopped();
+    flushed.set();
+    io.run(); // a call with a timer completes only once that has been cancelled
+}
+
+void side_thread::stop_thread()
+{
+    if (!thread_.joinable())
+        return;
+    loop_->io.stop();
+    if (thread_.get_id() != std::this_thread::get_id() && loop_->flushed.wait_until(never) &&
+        !loop_->has_timers)
+        thread_.join();
+    else
+        thread_.detach();
 }
 
 } // namespace spillway::detail

@@ -4,54 +4,75 @@
 // Defines the `async_*` members of `pool`.
 
 #include <spillway/detail/async_job.hpp>
-#include <spillway/detail/completion.hpp>
+#include <spillway/detail/drain_call.hpp>
 #include <spillway/detail/spawn_job.hpp>
-#include <spillway/detail/yield_token.hpp>
+#include <spillway/detail/token_traits.hpp>
 #include <spillway/pool.hpp>
 
 #include <boost/asio/async_result.hpp>
-#include <boost/asio/detached.hpp>
-#include <boost/asio/system_executor.hpp>
 
-#include <functional>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 namespace spillway {
 
 namespace detail {
 
-/// Whether `Token` is `detached`, perhaps inside binders, and so would swallow an exception.
-template <class Token>
-constexpr bool is_detached()
+class initiation
 {
-    if constexpr (requires(const Token& binder) { binder.get(); })
-        return is_detached<std::remove_cvref_t<decltype(std::declval<const Token&>().get())>>();
-    else
-        return std::is_same_v<Token, boost::asio::detached_t>;
-}
+public:
+    initiation(pool& target) noexcept : target_(&target) {}
 
-struct initiation
-{
-    // `cancel_after` puts its timer here. On the pool itself it would not fire when most needed.
+    // `cancel_after` makes its timer from this, just before it starts the call.
     using executor_type = boost::asio::any_io_executor;
-    executor_type get_executor() const { return side_executor(*target); }
+    executor_type get_executor() const
+    {
+        if (!timers_)
+            timers_ = std::make_shared<call_timers>();
+        return timer_executor(*target_, timers_);
+    }
 
-    pool* target;
+protected:
+    pool& target() const noexcept { return *target_; }
+
+    call_site take_site() const noexcept
+    {
+        return {*target_, timers_ ? std::exchange(timers_, nullptr) : nullptr};
+    }
+
+private:
+    pool* target_;
+    mutable std::shared_ptr<call_timers> timers_;
 };
 
+/// Boost 1.81's `yield_context` mishandles `std::exception_ptr`, so it is shown this, and returns
+/// it with the other arguments.
 struct opaque_exception
 {
     opaque_exception(std::exception_ptr error) noexcept : error(std::move(error)) {}
 
-    void rethrow() const
-    {
-        if (error)
-            std::rethrow_exception(error);
-    }
-
     std::exception_ptr error;
 };
+
+/// Throws the exception, or returns what `yield_context` should have.
+template <class... Values>
+auto value_or_throw(const opaque_exception& failure, Values&&... values)
+{
+    if (failure.error)
+        std::rethrow_exception(failure.error);
+    if constexpr (sizeof...(Values) == 1)
+        return (std::forward<Values>(values), ...);
+    else if constexpr (sizeof...(Values) > 1)
+        return std::tuple<Values...>(std::forward<Values>(values)...);
+}
+
+template <class... Values>
+auto value_or_throw(std::tuple<opaque_exception, Values...> arguments)
+{
+    return std::apply([](auto&... each) { return detail::value_or_throw(std::move(each)...); },
+                      arguments);
+}
 
 template <class Error, class Value>
 struct signature_of
@@ -69,23 +90,19 @@ struct signature_of<Error, void>
 template <reply Reply, class T, class Token, class Initiation, class... Args>
 auto initiate_job(Initiation initiation, Token&& token, Args... args)
 {
-    // Boost 1.81's `yield_context` mishandles `std::exception_ptr`, so it is not shown one.
-    using error = std::conditional_t<yield_token<Token>, opaque_exception, std::exception_ptr>;
+    using token_type = std::decay_t<Token>;
+    using error =
+        std::conditional_t<yield_rethrows<token_type>, opaque_exception, std::exception_ptr>;
     using value =
         std::conditional_t<Reply == reply::exception_and_result, boost::system::result<T>, T>;
     const auto initiate = [&] {
         return boost::asio::async_initiate<Token, typename signature_of<error, value>::type>(
-            std::move(initiation), token, std::move(args)..., is_detached<std::decay_t<Token>>());
+            std::move(initiation), token, std::move(args)..., is_detached_token<token_type>);
     };
-    if constexpr (!yield_token<Token>) {
+    if constexpr (yield_rethrows<token_type>)
+        return detail::value_or_throw(initiate());
+    else
         return initiate();
-    } else if constexpr (std::is_void_v<value>) {
-        initiate().rethrow();
-    } else {
-        auto [failure, result] = initiate();
-        failure.rethrow();
-        return value(std::move(result));
-    }
 }
 
 template <reply Reply>
@@ -97,8 +114,8 @@ struct initiate_call : initiation
     {
         using base = async_job<Reply, task_result_t<Function>, Handler>;
         base::start(new function_job<base, std::decay_t<Function>>(
-                        std::forward<Function>(function), std::move(handler), *target, detached),
-                    *target, call);
+                        std::forward<Function>(function), std::move(handler), target(), detached),
+                    take_site(), call);
     }
 };
 
@@ -106,7 +123,7 @@ template <reply Reply, class Function, class Token>
 auto async_call(pool& target, const call_options& call, Function&& function, Token&& token)
 {
     static_assert(task_function<Function>, "a task takes nothing, or a std::stop_token");
-    return detail::initiate_job<Reply, task_result_t<Function>>(initiate_call<Reply>{{&target}},
+    return detail::initiate_job<Reply, task_result_t<Function>>(initiate_call<Reply>{{target}},
                                                                 std::forward<Token>(token), call,
                                                                 std::forward<Function>(function));
 }
@@ -118,9 +135,11 @@ struct initiate_spawn : initiation
                     Coroutine coroutine, bool detached) const
     {
         using made = spawn_job<Coroutine, Handler>;
-        made::start(new made(std::move(coroutine), std::move(strand), std::move(handler), *target,
+        call_site site = take_site();
+        site.coroutine_home = strand ? context_of(strand) : &target();
+        made::start(new made(std::move(coroutine), std::move(strand), std::move(handler), target(),
                              detached),
-                    *target, call);
+                    std::move(site), call);
     }
 };
 
@@ -145,51 +164,17 @@ struct initiate_acquire : initiation
     void operator()(Handler handler) const
     {
         const call_options call(wait_for_room, expire_after(duration::max()));
-        permit_job<Handler>::start(new permit_job<Handler>(std::move(handler), *target), *target,
-                                   call);
+        permit_job<Handler>::start(new permit_job<Handler>(std::move(handler), target()),
+                                   take_site(), call);
     }
 };
-
-/// Ends a drain. It is called once, on the handler's executor.
-using drain_result = std::function<drain_report()>;
-
-/// Drains `target` on a new thread, and calls `dispatch` there.
-SPILLWAY_DECL void start_drain(pool& target, duration grace, bool caller_is_tracked,
-                               std::function<void(drain_result)> dispatch);
-
-template <class Executor>
-bool belongs_to(const Executor& executor, const boost::asio::execution_context& owner)
-{
-    namespace asio = boost::asio;
-    // Asking the system executor for its context would start that context's threads.
-    if constexpr (!std::is_same_v<Executor, asio::system_executor> &&
-                  asio::can_query<Executor, asio::execution::context_t>::value) {
-        const asio::execution_context& found = asio::query(executor, asio::execution::context);
-        return &found == &owner;
-    } else {
-        return false;
-    }
-}
 
 struct initiate_drain : initiation
 {
     template <class Handler>
     void operator()(Handler handler, duration grace) const
     {
-        namespace asio = boost::asio;
-        auto executor = asio::get_associated_executor(handler, asio::system_executor());
-        const bool own = belongs_to(executor, *target);
-        // Every worker may be stuck, so the completion is dispatched rather than posted.
-        auto tracked = asio::prefer(executor, asio::execution::blocking.possibly,
-                                    asio::execution::outstanding_work.tracked);
-        start_drain(*target, grace, own,
-                    [tracked,
-                     handler = std::make_shared<Handler>(std::move(handler))](drain_result result) {
-                        tracked.execute(
-                            [handler = std::move(*handler), result = std::move(result)]() mutable {
-                                std::move(handler)(result());
-                            });
-                    });
+        drain_call<Handler>::start(std::move(handler), take_site(), grace);
     }
 };
 
@@ -218,7 +203,7 @@ auto pool::async_spawn(const call_options& call, boost::asio::any_io_executor st
     if constexpr (detail::coroutine<Coroutine>) // or the message is followed by others
         return detail::initiate_job<detail::reply::exception_and_value,
                                     detail::coroutine_result_t<Coroutine>>(
-            detail::initiate_spawn{{this}}, std::forward<Token>(token), call, std::move(strand),
+            detail::initiate_spawn{{*this}}, std::forward<Token>(token), call, std::move(strand),
             std::move(coroutine));
 }
 
@@ -226,13 +211,13 @@ template <class Token>
 auto pool::async_acquire_permit(Token&& token)
 {
     return boost::asio::async_initiate<Token, void(boost::system::error_code, permit)>(
-        detail::initiate_acquire{{this}}, token);
+        detail::initiate_acquire{{*this}}, token);
 }
 
 template <class Token>
 auto pool::async_drain(duration grace, Token&& token)
 {
-    return boost::asio::async_initiate<Token, void(drain_report)>(detail::initiate_drain{{this}},
+    return boost::asio::async_initiate<Token, void(drain_report)>(detail::initiate_drain{{*this}},
                                                                   token, grace);
 }
 

@@ -60,6 +60,7 @@ struct pool_stats
     std::size_t waiting = 0;    ///< Threads and coroutines that wait for room.
     std::size_t permits_held = 0;
     std::size_t waiting_for_permit = 0;
+    std::size_t pending_refusals = 0; ///< Refused calls whose callbacks wait for their turn.
 
     std::uint64_t submitted = 0; ///< Everything offered, whether or not it was admitted.
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <spillway/detail/completion.hpp>
-#include <spillway/detail/job.hpp>
+#include <spillway/detail/handler_job.hpp>
+#include <spillway/detail/token_traits.hpp>
 #include <spillway/pool.hpp>
 
 #include <boost/asio/associated_cancellation_slot.hpp>
@@ -61,35 +62,38 @@ private:
 /// The job's own memory cannot come from the handler's allocator: a cancellation slot, a worker
 /// that has lost the claim, or a policy's handler may still refer to it after the handler has run.
 template <reply Reply, class T, class Handler>
-class async_job : public job
+class async_job : public handler_job
 {
     static_assert(Reply != reply::exception_and_value ||
                       std::is_default_constructible_v<value_or_none<T>>,
                   "as with asio::co_spawn, the result needs a default constructor; async_offer's "
                   "does not");
 
+    using completer_type = completer_t<handover::post, Handler>;
+
+    // Nobody could tell whether it was called, or where.
+    static constexpr bool is_idle_handler =
+        is_detached_handler<Handler>() && std::is_same_v<completer_type, completer<no_executor>>;
+
 public:
-    /// `is_detached` says that the handler ignores exceptions.
-    async_job(needs what, Handler&& handler, pool& target, bool is_detached)
-        : job(what),
-          completer_(detail::make_completer(handler, target)),
-          handler_(std::move(handler)),
-          on_success_(what == needs::worker || what == needs::worker_and_stop_token
-                          ? occasion::task_returned
-                          : occasion::other),
-          is_detached_(is_detached)
+    /// `is_detached` says that the handler's token ignores exceptions.
+    async_job(needs what, Handler&& handler, pool&, bool is_detached)
+        : handler_job(what, is_detached || is_detached_handler<Handler>()),
+          completer_(detail::make_completer<handover::post>(handler)),
+          handler_(std::move(handler))
     {
     }
 
-    /// Connects a new job to its handler's cancellation slot, and offers it to `target`.
-    static void start(async_job* made, pool& target, const call_options& call)
+    /// Connects a new job to its handler's cancellation slot, and offers it to the pool.
+    static void start(async_job* made, call_site site, const call_options& call)
     {
-        job_ptr self(made, false);
+        boost::intrusive_ptr<handler_job> self(made, false);
         // The slot is never cleared, because `a || b` may be emitting on another thread.
         if (auto slot = made->cancellation_slot(); slot.is_connected())
             slot.assign(
                 [self](boost::asio::cancellation_type type) { job_ptr(self)->cancel(type); });
-        start_async(std::move(self), target, call);
+        launch(std::move(self), std::move(site), call,
+               {made->completer_->context, !made->completer_->can_post && !is_idle_handler});
     }
 
 protected:
@@ -98,38 +102,20 @@ protected:
         return boost::asio::get_associated_cancellation_slot(handler_.get());
     }
 
-    bool finishes_inline() const noexcept override
-    {
-        return std::is_same_v<completer_t<Handler>, pool_completer>;
-    }
-
-    // Leaves nothing of the user's in the job, which the cancellation slot may keep for long.
-    void deliver(job_ptr self) noexcept override
-    {
-        if (is_detached_ && exception_)
-            report(exception_);
-        context_ = {};
-        const occasion why = refusal_ ? occasion::refusal : on_success_;
-        const bool is_detached = is_detached_;
-        const core_ptr reporter(&origin());
-        try {
-            const auto completer = std::move(*completer_);
-            completer_.reset();
-            auto completion = [handler = handler_.take(), arguments = take_arguments()]() mutable {
-                std::apply(std::move(handler), std::move(arguments));
-            };
-            value_.reset();
-            self.reset();
-            if (!is_detached)
-                completer.complete(std::move(completion), why);
-        } catch (...) {
-            report_to(*reporter, std::current_exception());
-        }
-    }
-
     std::optional<value_or_none<T>> value_;
 
 private:
+    void send(std::shared_ptr<call_timers> timers) final
+    {
+        const completer_type to = std::move(*completer_);
+        completer_.reset();
+        auto call = [handler = handler_.take(), arguments = take_arguments()]() mutable {
+            std::apply(std::move(handler), std::move(arguments));
+        };
+        value_.reset();
+        to.executor.execute(timed_completion(std::move(call), std::move(timers)));
+    }
+
     auto take_arguments()
     {
         if constexpr (Reply == reply::code_and_permit)
@@ -157,10 +143,8 @@ private:
             return {in_place_value, std::move(*value_)};
     }
 
-    std::optional<completer_t<Handler>> completer_;
+    std::optional<completer_type> completer_;
     handler_store<Handler> handler_;
-    occasion on_success_;
-    bool is_detached_;
 };
 
 } // namespace spillway::detail

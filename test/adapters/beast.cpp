@@ -55,6 +55,7 @@ BOOST_AUTO_TEST_CASE(statistics_are_json)
     BOOST_TEST(first.at("name").as_string() == "db");
     BOOST_TEST(first.at("active").as_int64() == 1);
     BOOST_TEST(first.at("queued").as_int64() == 2);
+    BOOST_TEST(first.at("pending_refusals").as_int64() == 0);
     BOOST_TEST(first.at("capacity").as_int64() == 2);
     BOOST_TEST(first.at("rejected").as_int64() == 1);
     BOOST_TEST(first.at("completed").as_int64() == 1);

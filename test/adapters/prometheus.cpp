@@ -62,6 +62,7 @@ BOOST_AUTO_TEST_CASE(a_full_pool_has_micrometers_gauges)
     BOOST_TEST(series.at(R"(executor_pool_max_threads{name="db"})") == 3);
     BOOST_TEST(series.at(R"(spillway_submitted_tasks_total{name="db"})") == 9);
     BOOST_TEST(series.at(R"(spillway_ended_tasks_total{name="db",outcome="rejected"})") == 1);
+    BOOST_TEST(series.at(R"(spillway_pending_refusals{name="db"})") == 0);
 
     db.reconfigure({.queue = spillway::bounded(1, spillway::reject)});
     BOOST_TEST(scrape().at(R"(executor_queue_remaining_tasks{name="db"})") == 0);

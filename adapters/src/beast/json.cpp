@@ -49,6 +49,7 @@ json::object to_json(const pool_snapshot& pool)
         {"running_on_callers", s.running_on_callers},
         {"permits_held", s.permits_held},
         {"waiting_for_permit", s.waiting_for_permit},
+        {"pending_refusals", s.pending_refusals},
         {"submitted", s.submitted},
         {"completed", s.completed},
         {"failed", s.failed},

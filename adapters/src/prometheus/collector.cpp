@@ -161,6 +161,8 @@ void add_spillway_metrics(family_list& list)
     list.gauge("spillway_held_permits", &s::permits_held, "Permits in use.");
     list.gauge("spillway_permit_waiting_calls", &s::waiting_for_permit,
                "Calls that wait for a permit.");
+    list.gauge("spillway_pending_refusals", &s::pending_refusals,
+               "Refused calls whose callbacks wait for their turn.");
     list.gauge("spillway_longest_running_seconds", &s::longest_running,
                "How long the oldest running task has run.");
     list.gauge("spillway_event_loop_lag_seconds", &s::event_loop_lag,

@@ -8,7 +8,10 @@
 #include <boost/version.hpp>
 
 #if BOOST_VERSION >= 108600
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/cancel_after.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/cobalt/op.hpp>
 #include <boost/cobalt/race.hpp>
 #include <boost/cobalt/spawn.hpp>
@@ -27,18 +30,20 @@ void nothing() {}
 BOOST_AUTO_TEST_CASE(an_operations_timer_fires_while_the_pool_is_stuck_and_may_outlive_it)
 {
     support::transcript log;
+    const auto note = [&](boost::system::error_code error) { log.add(name_of(error)); };
     std::optional<asio::steady_timer> timer;
     {
         spillway::pool db(1);
         const support::gate held;
         support::occupy(db, held);
-        timer.emplace(spillway::detail::side_executor(db), 1ms);
-        timer->async_wait([&](boost::system::error_code error) { log.add(name_of(error)); });
+        timer.emplace(spillway::detail::initiation(db).get_executor(), 1ms);
+        timer->async_wait(note);
         BOOST_TEST(log.await(1) == "ok");
         timer->expires_after(1h);
-        timer->async_wait([](boost::system::error_code) {});
+        timer->async_wait(note);
     }
-    BOOST_TEST(timer->cancel() == 0U);
+    timer->cancel();
+    BOOST_TEST(log.await(2) == "ok aborted");
 }
 
 #if BOOST_VERSION >= 108600
@@ -107,6 +112,45 @@ BOOST_AUTO_TEST_CASE(a_call_with_cancel_after_hears_that_its_pool_is_destroyed)
         db.async_submit(nothing, asio::cancel_after(1h, log.handler()));
     }
     BOOST_TEST(log.await(1) == "aborted");
+}
+
+asio::awaitable<void> await_sleeper(spillway::pool& db, std::shared_ptr<int> /*frame*/)
+{
+    co_await db.async_spawn(support::sleep_for(1h), asio::cancel_after(1h, asio::use_awaitable));
+}
+
+BOOST_AUTO_TEST_CASE(an_awaiter_with_cancel_after_resumes_or_is_unwound_in_any_order_of_destruction)
+{
+    for (const std::string order : {"pool, run", "pool", "awaiter", "stop, awaiter"}) {
+        BOOST_TEST_INFO_SCOPE(order);
+        support::transcript log;
+        const auto frame = std::make_shared<int>();
+        std::optional<spillway::pool> db(1);
+        std::optional<asio::io_context> io(std::in_place);
+        asio::co_spawn(*io, await_sleeper(*db, frame), log.handler());
+        io->poll();
+        db->wait_idle();
+        if (order.starts_with("stop"))
+            db->stop();
+        if (order.starts_with("pool"))
+            db.reset();
+        if (order.ends_with("run"))
+            io->run_for(support::patience);
+        io.reset();
+        BOOST_TEST(log.await() == (order.ends_with("run") ? "aborted" : ""));
+        BOOST_TEST(frame.use_count() == 1);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(detached_inside_cancel_after_reports_the_tasks_exception)
+{
+    support::error_log errors;
+    spillway::pool db({.queue = spillway::unbounded(), .on_error = errors.handler()});
+    db.async_submit(
+        [] { throw std::runtime_error("broken"); },
+        asio::cancel_after(1h, asio::bind_executor(asio::make_strand(db), asio::detached)));
+    db.join();
+    BOOST_TEST(errors.count("broken") == 1U);
 }
 
 cobalt::task<int> offload(spillway::pool& cpu)

@@ -54,16 +54,27 @@ private:
     context values_;
 };
 
+/// The values are read when it runs: it may be a strand's batch, which others join meanwhile.
+template <class Function>
+struct scope_bound_function
+{
+    void operator()()
+    {
+        const binding_state::reserve references(*state);
+        const binding_ptr own = std::move(state);
+        detail::call_in(own->values(), std::move(function));
+    }
+    context bound_context() const noexcept { return state->values(); }
+
+    binding_ptr state;
+    Function function;
+};
+
 /// How a `bound_executor` with a scoped binding executes.
 template <class Executor, class Function>
 void execute_bound(const binding_ptr& state, const Executor& inner, Function&& function)
 {
-    // The values are read when it runs: it may be a strand's batch, which others join meanwhile.
-    auto bound = [state = state, function = std::forward<Function>(function)]() mutable {
-        const binding_state::reserve references(*state);
-        const binding_ptr own = std::move(state);
-        detail::call_in(own->values(), std::move(function));
-    };
+    scope_bound_function<std::decay_t<Function>> bound{state, std::forward<Function>(function)};
     // Tracked for this call alone, as an idle socket's copy must not count as work.
     if (state->is_admitted()) {
         boost::asio::prefer(inner, boost::asio::execution::outstanding_work.tracked)

@@ -22,11 +22,11 @@ public:
     };
 
     static scheduled_task start(pool& target, repeat how, duration interval,
-                                std::function<void()> function)
+                                plain_function<> function)
     {
         if (how != repeat::no)
             require_positive(how == repeat::at_fixed_rate ? "period" : "delay", interval);
-        if (!function)
+        if (!function.target)
             throw_invalid("function", "empty", "cannot be scheduled");
         const auto made = std::make_shared<schedule>(target, how, interval, std::move(function));
         if (made->closing_.stop_requested())
@@ -40,11 +40,13 @@ public:
         return scheduled_task(made);
     }
 
-    schedule(pool& target, repeat how, duration interval, std::function<void()> function)
+    schedule(pool& target, repeat how, duration interval, plain_function<> function)
         : target_(target),
           how_(how),
           interval_(interval),
-          function_(std::move(function)),
+          function_(std::move(function.target)),
+          context_(how == repeat::no && function.bound.empty() ? context::current()
+                                                               : function.bound),
           timer_(target)
     {
     }
@@ -149,8 +151,7 @@ private:
     const repeat how_;
     const duration interval_;
     const std::function<void()> function_;
-    // A periodic task outlives the request that happened to start it.
-    const context context_ = how_ == repeat::no ? context::current() : context();
+    const context context_; // not the caller's for a periodic task, which outlives that request
     const std::stop_token closing_ = core::of(target_).close_token();
 
     std::mutex mutex_;
@@ -173,21 +174,19 @@ void scheduled_task::cancel() const
 scheduled_task schedule_after(pool& target, saturating_duration delay,
                               detail::plain_function<> function)
 {
-    return detail::schedule::start(target, repeat::no, delay, std::move(function.target));
+    return detail::schedule::start(target, repeat::no, delay, std::move(function));
 }
 
 scheduled_task schedule_at_fixed_rate(pool& target, saturating_duration period,
                                       detail::plain_function<> function)
 {
-    return detail::schedule::start(target, repeat::at_fixed_rate, period,
-                                   std::move(function.target));
+    return detail::schedule::start(target, repeat::at_fixed_rate, period, std::move(function));
 }
 
 scheduled_task schedule_with_fixed_delay(pool& target, saturating_duration delay,
                                          detail::plain_function<> function)
 {
-    return detail::schedule::start(target, repeat::with_fixed_delay, delay,
-                                   std::move(function.target));
+    return detail::schedule::start(target, repeat::with_fixed_delay, delay, std::move(function));
 }
 
 } // namespace spillway

@@ -98,6 +98,14 @@ BOOST_FIXTURE_TEST_CASE(for_a_task_that_is_retried_and_given_up, hooks)
     BOOST_TEST(seen.await(6) == "a a a b b b");
 }
 
+BOOST_FIXTURE_TEST_CASE(for_a_bound_periodic_task_that_fails, hooks)
+{
+    pool cpu({.core_threads = 1, .queue = unbounded(), .before_task = note(), .on_error = note()});
+    const auto fail = [] { throw std::runtime_error("broken"); };
+    request.with("a", [&] { schedule_with_fixed_delay(cpu, 1ms, bind_context(fail)); });
+    BOOST_TEST(seen.await(2).starts_with("a a"));
+}
+
 BOOST_FIXTURE_TEST_CASE(but_termination_is_about_no_task, hooks)
 {
     pool cpu({.queue = unbounded(), .on_termination = note()});

@@ -18,12 +18,20 @@ namespace spillway {
 
 namespace detail {
 
+template <class Function>
+struct bound_function
+{
+    void operator()() { detail::call_in(std::move(values), std::move(function)); }
+    const context& bound_context() const noexcept { return values; }
+
+    context values;
+    Function function;
+};
+
 template <class Executor, class Function>
 void execute_bound(const context& values, const Executor& inner, Function&& function)
 {
-    inner.execute([values = values, function = std::forward<Function>(function)]() mutable {
-        detail::call_in(std::move(values), std::move(function));
-    });
+    inner.execute(bound_function<std::decay_t<Function>>{values, std::forward<Function>(function)});
 }
 
 } // namespace detail

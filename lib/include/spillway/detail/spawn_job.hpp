@@ -88,10 +88,10 @@ public:
     {
     }
 
-    static void start(spawn_job* made, pool& target, const call_options& call)
+    static void start(spawn_job* made, call_site site, const call_options& call)
     {
         const std::shared_ptr<spawn_turn> turn = made->launcher_.turn();
-        spawn_job::async_job::start(made, target, call);
+        spawn_job::async_job::start(made, std::move(site), call);
         if (turn)
             coroutine_launcher::note_offered(*turn);
     }

@@ -26,8 +26,8 @@ public:
     pool_completer(pool_completer&&) noexcept = default;
     ~pool_completer();
 
-    /// Runs the function once, and not inside the call that starts an operation.
-    void complete(const task_source& function, occasion why) const;
+    /// Runs `source` once, and not inside the call that starts an operation.
+    void complete(const task_source& source, occasion why) const;
 
 private:
     core_ptr state_;

@@ -6,6 +6,7 @@
 #include <spillway/detail/sync.hpp>
 
 #include <boost/asio/execution.hpp>
+#include <boost/asio/executor_work_guard.hpp>
 
 namespace spillway::detail {
 namespace {
@@ -73,7 +74,10 @@ void call_timers::await_release() const noexcept
 
 boost::asio::any_io_executor timer_executor(pool& target, std::shared_ptr<call_timers> timers)
 {
-    return counting_executor(side_thread::of(target).io(), std::move(timers));
+    std::shared_ptr<boost::asio::io_context> io = side_thread::of(target).io();
+    timers->loop.reset(io.get(),
+                       [io, work = make_work_guard(*io)](const void*) mutable { work.reset(); });
+    return counting_executor(std::move(io), std::move(timers));
 }
 
 } // namespace spillway::detail

@@ -5,6 +5,8 @@
 
 #include <spillway/detail/handler_job.hpp>
 
+#include <boost/asio/dispatch.hpp>
+
 namespace spillway::detail {
 
 handler_job::handler_job(needs what, bool is_detached)
@@ -50,7 +52,13 @@ void handler_job::deliver(job_ptr self) noexcept
     const auto complete = [&](const task_source& source) {
         finder->complete(source, refusal_ ? occasion::refusal : on_success_);
     };
-    auto function = [this, self = std::move(self)] { send_and_delist(); };
+    auto function = [this, self = std::move(self), work = timers_ ? finder : std::nullopt] {
+        if (!work)
+            return send_and_delist();
+        // The token is not thread-safe, and no executor keeps its timer's handler apart from ours.
+        const auto loop = timers_->loop;
+        boost::asio::dispatch(*loop, [this, self, work] { send_and_delist(); });
+    };
     try {
         with_source<decltype(function), task_kind::handler>(std::allocator<void>(), complete,
                                                             std::move(function));

@@ -109,6 +109,11 @@ pool_completer::pool_completer(pool& target) noexcept : state_(&core::of(target)
     state_->work_started();
 }
 
+pool_completer::pool_completer(const pool_completer& other) noexcept : state_(other.state_)
+{
+    state_->work_started();
+}
+
 pool_completer::~pool_completer()
 {
     if (state_)

@@ -114,6 +114,16 @@ BOOST_AUTO_TEST_CASE(a_call_with_cancel_after_hears_that_its_pool_is_destroyed)
     BOOST_TEST(log.await(1) == "aborted");
 }
 
+BOOST_AUTO_TEST_CASE(a_plain_callback_with_cancel_after_does_not_race_its_timer)
+{
+    support::transcript log;
+    spillway::pool db(1);
+    for (std::size_t calls = 1; calls <= 200; ++calls) {
+        db.async_submit(nothing, asio::cancel_after(1h, log.handler()));
+        BOOST_REQUIRE(log.await(calls).size() == calls * 3 - 1);
+    }
+}
+
 asio::awaitable<void> await_sleeper(spillway::pool& db, std::shared_ptr<int> /*frame*/)
 {
     co_await db.async_spawn(support::sleep_for(1h), asio::cancel_after(1h, asio::use_awaitable));

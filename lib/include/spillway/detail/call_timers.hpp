@@ -6,6 +6,7 @@
 #include <spillway/detail/config.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/io_context.hpp>
 
 #include <atomic>
 #include <memory>
@@ -26,6 +27,9 @@ struct SPILLWAY_DECL call_timers
     void await_release() const noexcept;
 
     std::atomic<int> waiting{0};
+
+    /// Where the timers fire. Its thread lives for as long as this pointer does.
+    std::shared_ptr<boost::asio::io_context> loop;
 };
 
 /// The executor for a call's timers: that of a thread beside `target`, so that they fire when every

@@ -23,6 +23,7 @@ class SPILLWAY_DECL pool_completer
 {
 public:
     explicit pool_completer(pool& target) noexcept;
+    pool_completer(const pool_completer& other) noexcept;
     pool_completer(pool_completer&&) noexcept = default;
     ~pool_completer();
 

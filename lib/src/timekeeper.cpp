@@ -85,7 +85,10 @@ private:
             const time_point next = alarms_.empty() ? never : alarms_.begin()->time_;
             if (next > now()) {
                 wake_time_ = next;
-                changed_.wait_until(lock, next);
+                if (next == never)
+                    changed_.wait(lock);
+                else
+                    changed_.wait_until(lock, next);
                 wake_time_ = time_point::min();
                 continue;
             }

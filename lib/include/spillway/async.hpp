@@ -113,8 +113,8 @@ struct initiate_call : initiation
                     bool detached) const
     {
         using base = async_job<Reply, task_result_t<Function>, Handler>;
-        base::start(new function_job<base, std::decay_t<Function>>(
-                        std::forward<Function>(function), std::move(handler), target(), detached),
+        base::start(new function_job<base, std::decay_t<Function>>(std::forward<Function>(function),
+                                                                   std::move(handler), detached),
                     take_site(), call);
     }
 };
@@ -149,8 +149,8 @@ template <class Handler>
 class permit_job : public async_job<reply::code_and_permit, void, Handler>
 {
 public:
-    permit_job(Handler&& handler, pool& target)
-        : permit_job::async_job(job::needs::permit, std::move(handler), target, false)
+    explicit permit_job(Handler&& handler)
+        : permit_job::async_job(job::needs::permit, std::move(handler), false)
     {
     }
 
@@ -166,8 +166,7 @@ struct initiate_acquire : initiation
     void operator()(Handler handler) const
     {
         const call_options call(wait_for_room, expire_after(duration::max()));
-        permit_job<Handler>::start(new permit_job<Handler>(std::move(handler), target()),
-                                   take_site(), call);
+        permit_job<Handler>::start(new permit_job<Handler>(std::move(handler)), take_site(), call);
     }
 };
 

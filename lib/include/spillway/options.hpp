@@ -60,6 +60,8 @@ struct options
     bool prestart = false;
 
     /// The most `async_*` calls that may be suspended waiting for room, and the most for a permit.
+    /// Also the most refusals that may wait for callbacks with no executor, and the most handlers
+    /// that other pools' workers may queue over the bound; past those, the caller waits.
     std::size_t max_waiting = 65536;
 
     /// The most coroutines from `async_spawn`, and `permit` objects, that may be alive at once.

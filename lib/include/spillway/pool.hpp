@@ -118,7 +118,7 @@ public:
         return submit({}, std::forward<Function>(function));
     }
 
-    /// Runs `function` on the pool. Never blocks and never runs it inside this call.
+    /// Runs `function` on the pool. Never waits for room, and never runs it inside this call.
     ///
     /// Completion signature: `void(std::exception_ptr, T)`, or `void(std::exception_ptr)`. A
     /// refusal is a `refused` exception. The handler runs on its own executor. One that has none
@@ -268,6 +268,7 @@ public:
     bool stopped() const noexcept;
 
     /// Reopens a stopped pool, after its workers have left. A held pool is held again.
+    /// @throws std::logic_error if its coroutines were unwound with their awaiter's context.
     void restart();
 
     /// The workers run the `io_context`; no other thread may.

@@ -81,8 +81,7 @@ class spawn_job
 public:
     spawn_job(Coroutine&& coroutine, boost::asio::any_io_executor&& strand, Handler&& handler,
               pool& target, bool is_detached)
-        : spawn_job::async_job(job::needs::worker_and_permit, std::move(handler), target,
-                               is_detached),
+        : spawn_job::async_job(job::needs::worker_and_permit, std::move(handler), is_detached),
           coroutine_(std::move(coroutine)),
           launcher_(target, std::move(strand), this->cancellation_slot().is_connected())
     {

@@ -42,7 +42,9 @@ BOOST_FIXTURE_TEST_CASE(before_and_after_a_task, hooks)
         {.core_threads = 1, .queue = unbounded(), .before_task = note(), .after_task = note()});
     request.with("a", [&] { cpu.submit(nothing); });
     request.with("b", [&] { BOOST_TEST(cpu.try_post(nothing)); });
-    request.with("c", [&] { BOOST_TEST(cpu.try_post([large = std::array<char, 10'000>()] {})); });
+    request.with("c", [&] {
+        BOOST_TEST(cpu.try_post([large = std::array<char, 10'000>()] { return large.size(); }));
+    });
     request.with("d", [&] { cpu.async_submit(nothing, asio::detached); });
     request.with("e", [&] { asio::post(cpu, bind_context(nothing)); });
     request.with("f", [&] { asio::post(bind_context(cpu.get_executor()), nothing); });

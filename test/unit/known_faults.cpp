@@ -294,9 +294,10 @@ BOOST_AUTO_TEST_CASE(a_handler_that_never_runs_is_the_last_owner_of_its_allocato
     std::string log;
     {
         pool worker(one_thread(unbounded()), held);
-        asio::post(worker, asio::bind_allocator(arena_allocator<char>(log),
-                                                [arena = on_destruction([&] { log += "gone"; }),
-                                                 line = std::array<char, 100>()] {}));
+        asio::post(worker,
+                   asio::bind_allocator(arena_allocator<char>(log),
+                                        [arena = on_destruction([&] { log += "gone"; }),
+                                         line = std::array<char, 100>()] { return line.size(); }));
     }
     BOOST_TEST(log == "freed gone");
 }
@@ -313,7 +314,8 @@ BOOST_AUTO_TEST_CASE(a_real_time_thread_evicts_what_a_preempted_producer_is_queu
     const std::jthread ordinary([&](const std::stop_token& stop) {
         sched_setaffinity(0, sizeof one_cpu, &one_cpu);
         while (!stop.stop_requested())
-            static_cast<void>(worker.try_post([bulk = std::array<char, 4096>()] {}));
+            static_cast<void>(
+                worker.try_post([bulk = std::array<char, 4096>()] { return bulk.size(); }));
     });
     int taken = 0;
     std::jthread([&] {

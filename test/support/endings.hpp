@@ -29,12 +29,34 @@ inline std::string name_of(boost::system::error_code code)
     return code == boost::asio::error::operation_aborted ? "aborted" : code.message();
 }
 
+inline void keep(std::exception_ptr error)
+{
+    static std::mutex mutex;
+    static std::vector<std::exception_ptr> kept;
+    const std::lock_guard lock(mutex);
+    kept.push_back(std::move(error));
+}
+
+/// Calls `call`, and keeps what it throws until the program ends. ThreadSanitizer cannot see
+/// libstdc++'s reference count, so it would take the last release, by another thread, for a race
+/// with the catcher's reading.
+template <class Call>
+void call_and_keep_exception(Call& call)
+{
+    try {
+        call();
+    } catch (...) {
+        keep(std::current_exception());
+        throw;
+    }
+}
+
 /// "ok" if `call` returns; otherwise the name of the code that it throws, or the exception's text.
 template <class Call>
 std::string result_of(Call call)
 {
     try {
-        call();
+        call_and_keep_exception(call);
         return "ok";
     } catch (const spillway::refused& refusal) {
         return name_of(refusal.code());
@@ -52,12 +74,6 @@ inline std::string name_of(const std::exception_ptr& error)
 {
     if (!error)
         return "ok";
-    // ThreadSanitizer cannot see libstdc++'s reference count, so it would take the last release, by
-    // the thread that threw, for a race with this reading.
-    static std::mutex mutex;
-    static std::vector<std::exception_ptr> kept;
-    const std::lock_guard lock(mutex);
-    kept.push_back(error);
     return result_of([&] { std::rethrow_exception(error); });
 }
 

@@ -10,6 +10,8 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include <string_view>
+
 namespace example {
 namespace {
 
@@ -21,6 +23,15 @@ constexpr std::chrono::milliseconds linger(250);
 // Beast limits the header and the body, but buffers a chunk's size, its extensions and the trailer
 // until they end. This is above its limit on the header, so that one is still reported as such.
 constexpr std::size_t most_unparsed_bytes = 16'384;
+
+// Newer versions of Beast give up on a long chunk header before the buffer is full, with the error
+// of a malformed one. They find those only once the line has ended.
+bool is_endless_chunk_header(error_code error, asio::const_buffer unparsed)
+{
+    const std::string_view bytes(static_cast<const char*>(unparsed.data()), unparsed.size());
+    // The bytes may begin with the line end of the chunk before.
+    return error == http::error::bad_chunk_extension && bytes.find("\r\n", 1) == bytes.npos;
+}
 
 http::status status_for(error_code error)
 {
@@ -74,6 +85,8 @@ asio::awaitable<std::optional<response>> connection::next_response()
                               asio::redirect_error(asio::use_awaitable, error));
     const request asked = parser_->release();
     parser_.reset();
+    if (is_endless_chunk_header(error, buffer_.data()))
+        error = http::error::buffer_overflow;
     if (error)
         co_return complaint(error);
 

@@ -194,6 +194,7 @@ BOOST_AUTO_TEST_CASE(bad_requests_get_a_reason_and_lose_their_connection)
     const std::string filler(70'000, 'x');
     const std::pair<std::string, unsigned> cases[] = {
         {"\x16\x03\x01 not HTTP\r\n\r\n", 400},
+        {"POST /fast HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;=\r\nx\r\n0\r\n\r\n", 400},
         {"POST /fast HTTP/1.1\r\nContent-Length: 70000\r\n\r\n" + filler, 413},
         {"POST /fast HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n11170\r\n" + filler, 413},
         {get_text("/fast", "Cookie: " + filler + "\r\n"), 431},
@@ -212,6 +213,7 @@ BOOST_AUTO_TEST_CASE(no_part_of_a_chunked_request_may_go_on_for_ever)
     const std::pair<std::string, std::string> starts_and_repeats[] = {
         {"", "0"},                          // a chunk's size
         {"1;name=", "x"},                   // one extension
+        {"1\r\nx\r\n1;name=", "x"},         // the same, of a later chunk
         {"1", ";name=value"},               // extensions
         {"1\r\nx\r\n0\r\nName: ", "x"},     // one field of the trailer
         {"0\r\n", "Name: value\r\n"},       // the trailer

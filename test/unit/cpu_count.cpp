@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #include <spillway/cpu_count.hpp>
 
-#include "platform/cgroup.hpp"
-#include "platform/system.hpp"
+#include "base/platform/cgroup.hpp"
+#include "base/platform/system.hpp"
 
 #include <boost/test/unit_test.hpp>
 

@@ -362,15 +362,15 @@ BOOST_AUTO_TEST_CASE(a_handler_that_was_spilled_takes_no_place_in_the_order)
     BOOST_TEST(order == "ab");
 }
 
-BOOST_AUTO_TEST_CASE(a_second_worker_runs_what_the_first_posted_before_it_polled_and_blocked)
+BOOST_AUTO_TEST_CASE(a_second_worker_runs_what_the_first_posted_before_it_blocked)
 {
     spillway::pool io(1, spillway::held);
     asio::io_context& base = io;
     const support::gate posted;
     bool ran_meanwhile = false;
     asio::post(base, [&] {
-        asio::post(io, posted.task());
         base.poll();
+        asio::post(io, posted.task());
         io.reconfigure({.core_threads = 2, .max_threads = 2});
         ran_meanwhile = posted.await(1);
         posted.open();

@@ -2,7 +2,7 @@
 
 // Faults that other thread pools have had in production. Allocation failure is in test/memory.
 
-#include "platform/system.hpp"
+#include "base/platform/system.hpp"
 #include "support/awaiting.hpp"
 #include "support/child_process.hpp"
 #include "support/scenarios.hpp"

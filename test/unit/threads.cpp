@@ -2,7 +2,7 @@
 
 // The workers' threads: names, attributes, hooks, and failure to start.
 
-#include "platform/system.hpp"
+#include "base/platform/system.hpp"
 #include "support/child_process.hpp"
 #include "support/scenarios.hpp"
 

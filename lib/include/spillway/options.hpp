@@ -12,6 +12,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace boost {
 class thread;
@@ -39,7 +40,8 @@ struct options
     /// that would pass Linux's 15 bytes keeps both ends, with a digest between them.
     std::string name = "pool";
 
-    /// Threads that stay when idle. By default `available_cpus()`, or `max_threads` if less.
+    /// Threads that stay when idle. By default `available_cpus()`, or `max_threads` or the size of
+    /// `cpu_affinity` if less.
     std::optional<std::size_t> core_threads = {};
 
     /// The most threads. By default `core_threads`, or 1 if that is 0.
@@ -82,8 +84,11 @@ struct options
     /// The threads' nice value, from -20 to 19. By default that of the pool's creator.
     std::optional<int> niceness = {};
 
+    /// The numbers of the CPUs that the threads may run on. By default those of the pool's creator.
+    std::vector<unsigned> cpu_affinity = {};
+
     /// By default, the constructor of `boost::thread`. The worker sets its own niceness and signal
-    /// mask afterwards.
+    /// mask afterwards; a CPU mask or scheduling class that this gives it stays.
     thread_factory make_thread = {};
 
     /// On each worker, before its first task and after its last.

@@ -8,6 +8,10 @@
 
 namespace spillway {
 
+namespace detail {
+struct permit_access;
+}
+
 /// One of a pool's `options::permits`. Keep it in a session to bound how many sessions there are.
 /// It may outlive the pool.
 class SPILLWAY_DECL permit
@@ -33,7 +37,7 @@ public:
     void release() noexcept;
 
 private:
-    friend detail::core;
+    friend detail::permit_access;
 
     explicit permit(detail::core_ptr owner) noexcept : owner_(std::move(owner)) {}
 

@@ -16,7 +16,6 @@ namespace spillway {
 class pool;
 
 namespace detail {
-class core;
 struct policy_target;
 } // namespace detail
 
@@ -52,7 +51,6 @@ public:
     SPILLWAY_DECL const char* name() const noexcept;
 
 private:
-    friend detail::core;
     friend detail::policy_target;
 
     kind type_;

@@ -27,10 +27,18 @@
 namespace spillway {
 
 namespace detail {
+
+/// Which constructor made a pool.
+struct pool_form
+{
+    bool is_held = false;
+    bool is_drop_in = false;
+};
+
 template <class T>
 concept not_a_task =
     !std::convertible_to<T, call_options> && !task_function<T> && !coroutine_as_task<T>;
-}
+} // namespace detail
 
 /// A bounded, elastic thread pool that is also an `io_context`, which its workers run.
 ///
@@ -55,15 +63,20 @@ public:
 
     /// In place of `asio::thread_pool`: fixed in size and unbounded. As there, the default size is
     /// twice the number of CPUs, and a pool of no threads is for `attach()`.
+    /// @throws What starting a thread throws.
     pool();
     template <std::integral Count>
-    explicit pool(Count threads) : pool(drop_in(static_cast<std::size_t>(threads)), false, 0)
+    explicit pool(Count threads)
+        : pool(drop_in(static_cast<std::size_t>(threads)), detail::pool_form{.is_drop_in = true})
     {
+        require_threads();
     }
 
     /// In place of an `io_context` and that many threads: runs nothing until `run()`.
     template <std::integral Count>
-    pool(Count threads, held_t) : pool(drop_in(static_cast<std::size_t>(threads)), true, 1)
+    pool(Count threads, held_t)
+        : pool(drop_in(static_cast<std::size_t>(threads)),
+               detail::pool_form{.is_held = true, .is_drop_in = true})
     {
     }
 
@@ -221,6 +234,8 @@ public:
 
     /// Releases a held pool and waits as `join` does; it lends no thread. Returns the number of
     /// tasks and handlers that ran meanwhile.
+    /// @throws On `pool(threads, held)`, what a handler or the start of a thread throws. The pool
+    /// is then held again with nothing running, and the next call throws any further exception.
     count_type run();
 
     /// Makes the calling thread a worker until the pool stops.
@@ -301,9 +316,10 @@ public:
 private:
     friend detail::core;
 
-    pool(options settings, bool is_held, std::size_t fewest_threads);
+    pool(options settings, detail::pool_form form);
 
     static options drop_in(std::size_t threads);
+    void require_threads();
 
     bool try_post_source(const detail::task_source& source);
     bool join_until(detail::time_point deadline);

@@ -4,6 +4,7 @@
 
 #include "parts.hpp"
 
+#include <boost/asio/defer.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/steady_timer.hpp>
 
@@ -144,6 +145,16 @@ const scenario blocking_against_thinned_seats("blocking_against_thinned_seats", 
     for (int i = 0; i < 2; ++i)
         asio::post(io, [&] { chain(140 + pick(20)); });
     const time_passes for_the_watchdog;
+    workers.run();
+});
+
+// Asio keeps what a handler defers on that thread until the handler, here the pump, returns.
+const scenario deferred_against_blocking_task("deferred_against_blocking_task", [] {
+    latch deferred_ran;
+    pool workers(2, spillway::held);
+    asio::io_context& io = workers;
+    asio::post(workers, [&] { asio::defer(io, deferred_ran.counter()); });
+    asio::post(workers, deferred_ran.waiter());
     workers.run();
 });
 

@@ -2,6 +2,7 @@
 
 // No task waits while a worker sleeps, or while the pool should start one.
 
+#include "base/platform/thread_activity.hpp"
 #include "parts.hpp"
 
 #include <spillway/cpu_count.hpp>
@@ -12,6 +13,17 @@
 std::size_t spillway::available_cpus()
 {
     return 4;
+}
+
+// The system knows nothing of the checker's threads.
+int spillway::detail::platform::id_of_this_thread() noexcept
+{
+    return static_cast<int>(pthread_self());
+}
+
+spillway::detail::platform::thread_activity spillway::detail::platform::activity_of(int) noexcept
+{
+    return {};
 }
 
 namespace races {
@@ -56,7 +68,7 @@ const scenario tasks_that_wait_for_each_other("tasks_that_wait_for_each_other", 
     expect(expect_all_ended(workers, earlier + tasks).peak_threads <= tasks, "too many threads");
 });
 
-// A worker that others outrun only watches the queue, and is not woken for each task.
+// After a flood, the workers are in every state between busy and asleep.
 const scenario blocked_worker_after_a_flood("blocked_worker_after_a_flood", [] {
     const unsigned threads = 2 + pick(2);
     latch all_started(threads);
@@ -68,6 +80,38 @@ const scenario blocked_worker_after_a_flood("blocked_worker_after_a_flood", [] {
         asio::post(workers, all_started.meeting());
     all_started.wait();
     expect_all_ended(workers, flood + threads);
+});
+
+// One producer's copy of its task goes on until another's task has run.
+const scenario task_against_slow_copy("task_against_slow_copy", [] {
+    struct slow_to_copy
+    {
+        slow_to_copy(latch& began, latch& may_end, latch& done)
+            : began(began), may_end(may_end), done(done)
+        {
+        }
+        slow_to_copy(const slow_to_copy& other)
+            : slow_to_copy(other.began, other.may_end, other.done)
+        {
+            began.count_down();
+            may_end.wait();
+        }
+        slow_to_copy(slow_to_copy&&) noexcept = default;
+        void operator()() const { done.count_down(); }
+
+        latch &began, &may_end, &done;
+    };
+    latch began, may_end, done;
+    const std::size_t threads = 1 + pick(2);
+    pool workers(sized(threads, threads, spillway::unbounded()));
+    const std::jthread slow([&] {
+        const slow_to_copy task(began, may_end, done);
+        expect(workers.try_post(task), "an unbounded pool refused");
+    });
+    began.wait();
+    give(workers, may_end.counter());
+    done.wait();
+    expect_all_ended(workers, 2);
 });
 
 const scenario last_worker_retires("last_worker_retires", [] {

@@ -119,7 +119,7 @@ private:
     auto take_arguments()
     {
         if constexpr (Reply == reply::code_and_permit)
-            return std::make_tuple(refusal_, std::move(permit_));
+            return std::make_tuple(refusal_, std::move(held_permit));
         else if constexpr (Reply == reply::exception_and_result)
             return std::make_tuple(std::exchange(exception_, nullptr), take_result());
         else if constexpr (std::is_void_v<T>)

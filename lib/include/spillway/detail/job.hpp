@@ -6,6 +6,7 @@
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/core_ptr.hpp>
 #include <spillway/detail/posted.hpp>
+#include <spillway/detail/queue_node.hpp>
 #include <spillway/detail/sync.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/outcome.hpp>
@@ -24,37 +25,16 @@ namespace spillway::detail {
 
 class coroutine_launcher;
 class job;
-class job_chain;
 class running_job;
 struct expiry;
-struct record;
-struct segment;
-struct waiter;
 
 using job_ptr = boost::intrusive_ptr<job>;
-
-/// Where a task stands in a queue.
-struct place
-{
-    segment* holder = nullptr;
-    record* entry = nullptr;
-    std::uint64_t ticket = 0;
-};
-
-/// How a task comes to a pool, which decides what a policy may do with it.
-enum class route : unsigned char {
-    executor,
-    tracked_executor,
-    try_post,
-    submit,
-    async,
-};
 
 /// A task whose end somebody waits for.
 ///
 /// Workers, cancellation, expiry and shutdown race for one atomic claim. The winner alone touches
 /// the function and the result, and delivers exactly once.
-class SPILLWAY_DECL job
+class SPILLWAY_DECL job : public queue_node
 {
 public:
     job(const job&) = delete;
@@ -88,6 +68,14 @@ public:
     /// A copy of its context, for whoever holds a job that has not run. It may be cancelled
     /// meanwhile.
     context context_before_run() const noexcept;
+
+    bool wants_only_permit() const noexcept { return needs_ == needs::permit; }
+
+    /// A coroutine that is spilled runs where it was sent.
+    void note_spilled(std::shared_ptr<const policy_target> target) noexcept
+    {
+        spilled_to_ = std::move(target);
+    }
 
     /// Whether `finish` may run the user's handler on this thread, which is then not free.
     virtual bool finishes_inline() const noexcept { return false; }
@@ -131,46 +119,32 @@ protected:
     void report(const std::exception_ptr& error) const noexcept;
     static void report_to(core& reporter, const std::exception_ptr& error) noexcept;
 
-    core& origin() const noexcept { return *origin_; }
+    core& origin() const noexcept { return *origin_pool; }
 
     /// The pool in whose queue it was put, or else its origin.
     core& host() const noexcept
     {
-        core* const queued_in = host_.load(std::memory_order_acquire);
+        core* const queued_in = host_pool.load(std::memory_order_acquire);
         return queued_in ? *queued_in : origin();
     }
 
     std::exception_ptr exception_;
     boost::system::error_code refusal_;
     context context_; // released when the task ends, unless the error handler may need it
-    permit permit_;
 
 private:
-    friend core;
     friend coroutine_launcher;
     friend expiry;
-    friend job_chain;
     friend running_job;
 
-    bool claim(outcome verdict) noexcept;
+    bool claim(outcome ending) noexcept;
     void disarm() noexcept;
     void invoke_stoppably();
     static bool withdraw(job_ptr self, boost::system::error_code reason) noexcept;
 
-    static constexpr unsigned char unclaimed = 0xff;
-
     std::atomic<std::uint32_t> references_{1};
-    std::atomic<unsigned char> verdict_{unclaimed}; // an outcome; `completed` stands for "it runs"
     needs needs_;
-    core_ptr origin_;
-    // A job is queued at most once. This is a counted reference unless it is the origin.
-    std::atomic<core*> host_{nullptr};
-    place place_;            // these three are guarded by the host's door
-    bool is_queued_ = false; // it has not been removed, though a worker may have taken it
-    waiter* waiter_ = nullptr;
-    waiter* permit_waiter_ = nullptr; // guarded by the origin's door
     expiry* expiry_ = nullptr;
-    job* next_in_chain_ = nullptr;
     std::stop_source stop_{std::nostopstate};
     std::shared_ptr<const policy_target> spilled_to_;
 };

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+// What the standard library does not offer. Each has a Linux form and a portable one.
+
+#if defined(__linux__) && !defined(SPILLWAY_PORTABLE)
+#define SPILLWAY_USES_LINUX
+#endif
+
+namespace spillway::detail::platform {
+
+/// Sleeps while `word` is `expected`, until `deadline`. It may return early for no reason.
+void wait_on(std::atomic<std::uint32_t>& word, std::uint32_t expected,
+             std::chrono::steady_clock::time_point deadline) noexcept;
+
+/// These use only the address, so the word may already have been destroyed.
+void wake_one(std::atomic<std::uint32_t>* word) noexcept;
+void wake_all(std::atomic<std::uint32_t>* word) noexcept;
+
+std::int64_t coarse_time() noexcept;
+
+/// Names the calling thread `prefix` + `suffix`, shortening the prefix where names are limited.
+void name_this_thread(const std::string& prefix, const std::string& suffix);
+
+/// How the system schedules a thread. A new thread inherits it from the one that starts it.
+struct scheduling
+{
+    int policy = 0;
+    int priority = 0;
+    int niceness = 0;
+};
+
+scheduling scheduling_of_this_thread() noexcept;
+void set_policy_of_this_thread(const scheduling& wanted) noexcept;
+
+/// The numbers of the CPUs that it may run on; none where that is unknown.
+std::vector<unsigned> cpus_of_this_thread();
+
+/// These two return 0, or the `errno`.
+int set_niceness_of_this_thread(int value) noexcept;
+int set_cpus_of_this_thread(const std::vector<unsigned>& cpus) noexcept;
+
+/// Above the number of any CPU.
+inline constexpr unsigned cpu_limit = 8192;
+
+#ifdef SPILLWAY_USES_LINUX
+using signal_mask = sigset_t;
+#else
+struct signal_mask
+{
+};
+#endif
+
+signal_mask signal_mask_of_this_thread() noexcept;
+void set_signal_mask_of_this_thread(const signal_mask& mask) noexcept;
+
+/// Every signal but those that report a thread's own fault.
+signal_mask outside_signals() noexcept;
+
+/// How often a thread of this process has had to give up its processor; 0 where that is unknown.
+std::uint64_t preemptions() noexcept;
+
+/// 0 on the thread's own stack. On a fiber's, an address that identifies that fiber.
+std::uintptr_t current_fiber() noexcept;
+
+} // namespace spillway::detail::platform

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/context.hpp>
+#include <spillway/detail/core_ptr.hpp>
+#include <spillway/outcome.hpp>
+
+#include <exception>
+
+namespace spillway::detail {
+
+class awaited_task;
+class task_frame;
+struct worker;
+
+/// What the library knows about the calling thread.
+struct thread_state
+{
+    worker* self = nullptr;
+    task_frame* top = nullptr;
+    const awaited_task* awaited = nullptr;
+    context_scope* scope = nullptr;
+    bool is_timekeeper = false;
+    bool is_exiting = false; // known only after `watch_for_exit`
+};
+
+inline thread_local constinit thread_state this_thread;
+
+/// `exit` destroys its caller's thread-local objects first, and then the static ones.
+inline void watch_for_exit() noexcept
+{
+    thread_local const struct exit_watcher
+    {
+        ~exit_watcher() { this_thread.is_exiting = true; }
+    } watcher;
+}
+
+/// Says that code of a pool is on this thread's stack: a worker's loop, or a task run inline.
+class task_frame
+{
+public:
+    static constexpr unsigned deepest = 32;
+
+    /// `owner` is null for a task that has left its pool, but still reports its failure there.
+    explicit task_frame(core* owner) noexcept
+        : owner(owner), outer(this_thread.top), depth(outer ? outer->depth + 1 : 0)
+    {
+        this_thread.top = this;
+    }
+    task_frame(const task_frame&) = delete;
+    task_frame& operator=(const task_frame&) = delete;
+    ~task_frame() { this_thread.top = outer; }
+
+    static bool on_stack(const core& owner) noexcept
+    {
+        const task_frame* frame = this_thread.top;
+        while (frame && frame->owner != &owner)
+            frame = frame->outer;
+        return frame != nullptr;
+    }
+
+    static bool too_deep() noexcept { return this_thread.top && this_thread.top->depth >= deepest; }
+
+    void begin_task() noexcept
+    {
+        ending = outcome::completed;
+        borrower = 0;
+    }
+
+    void forget_escape() noexcept
+    {
+        escaped = nullptr;
+        escaped_from = {};
+    }
+
+    core* const owner;
+    task_frame* const outer;
+    unsigned depth; // the frames outside it, and the dispatches in all of them
+
+    outcome ending = outcome::completed; // of the task that is running in this frame
+    std::uint64_t borrower = 0;          // names that task to `local_values`, once it has used one
+
+    // The last exception that left a context, and that context.
+    std::exception_ptr escaped;
+    context escaped_from;
+};
+
+} // namespace spillway::detail

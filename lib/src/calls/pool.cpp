@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "base/settings.hpp"
+#include "base/task_access.hpp"
+#include "calls/side_thread.hpp"
+#include "calls/unwinding.hpp"
+#include "run/drain.hpp"
+#include "run/intake.hpp"
+#include "run/phases.hpp"
+#include "run/registry.hpp"
+#include "run/teardown.hpp"
+
+#include <spillway/cpu_count.hpp>
+#include <spillway/pool.hpp>
+
+#include <cstdio>
+#include <stdexcept>
+
+namespace spillway {
+namespace {
+
+using detail::scheduler;
+
+/// `io_context`'s destructor is not virtual, so it may run without the pool's, under the workers.
+class slicing_alarm : public boost::asio::execution_context::service
+{
+public:
+    static inline boost::asio::execution_context::id id;
+
+    explicit slicing_alarm(boost::asio::execution_context& owner)
+        : service(owner), state_(&detail::core::of(static_cast<pool&>(owner)))
+    {
+    }
+
+private:
+    void shutdown() override
+    {
+        if (state_->expects_shutdown.load(std::memory_order_relaxed))
+            return;
+        std::fprintf(stderr,
+                     "spillway: %s was destroyed as an io_context, whose destructor is not "
+                     "virtual; own it as a "
+                     "spillway::pool, and not by a unique_ptr<io_context>\n",
+                     state_->describe().c_str());
+        std::terminate();
+    }
+
+    detail::core_ptr state_;
+};
+
+} // namespace
+
+options pool::drop_in(std::size_t threads)
+{
+    return {.core_threads = threads,
+            .max_threads = threads,
+            .queue = unbounded(),
+            .prestart = true,
+            .shutdown_grace = {}};
+}
+
+pool::pool(options settings) : pool(std::move(settings), detail::pool_form{}) {}
+pool::pool(options settings, held_t) : pool(std::move(settings), detail::pool_form{.is_held = true})
+{
+}
+pool::pool() : pool(2 * available_cpus()) {}
+
+pool::pool(options settings, detail::pool_form form)
+    : core_(new detail::core(
+          *this, detail::resolve(std::move(settings), form.is_drop_in && !form.is_held ? 0 : 1),
+          form))
+{
+    boost::asio::use_service<slicing_alarm>(static_cast<execution_context&>(*this));
+    detail::register_pool(*this);
+    core_->expects_shutdown.store(false, std::memory_order_relaxed);
+    if (form.is_held)
+        core_->apply(&scheduler::refresh);
+    else if (!form.is_drop_in)
+        detail::release(*core_);
+}
+
+// Called once the object is whole, so that an exception runs the destructor.
+void pool::require_threads()
+{
+    core_->runners.store(1);
+    detail::release(*core_);
+    core_->runners.store(0);
+    if (const auto failure = core_->failures.pop()) {
+        while (core_->failures.pop()) {
+        }
+        std::rethrow_exception(*failure);
+    }
+}
+
+pool::~pool()
+{
+    if (detail::is_orphaned(*core_)) {
+        // Its locks and conditions are as the parent's threads left them, and its descriptors are
+        // shared with the parent. So all is left, and the base class gets a new context to destroy.
+        detail::unregister_pool(*this);
+        core_.detach();
+        ::new (static_cast<void*>(static_cast<io_context*>(this))) io_context;
+        return;
+    }
+    detail::finish_for_destructor(*core_);
+    detail::unregister_pool(*this);
+    const detail::unwinding last(*this);
+    detail::side_thread::finish(*this); // after the coroutines, whose awaiters may need it
+    destroy();
+    detail::destroy_queued_tasks(*core_);
+    core_->detach_from_pool();
+}
+
+bool pool::try_post_source(const detail::task_source& source)
+{
+    return !detail::admit(*core_, {source, detail::route::try_post});
+}
+
+bool pool::try_post(task&& handed_back)
+{
+    using access = detail::task_access;
+    if (!handed_back)
+        detail::throw_invalid("task", "empty", "cannot be posted");
+    const detail::task_type& type = *access::type(handed_back);
+    auto builder = [&](void* storage) {
+        type.relocate(access::storage(handed_back), storage);
+        access::type(handed_back) = nullptr;
+    };
+    return !detail::admit(*core_, {.source = detail::make_source(type, builder),
+                                   .way = detail::route::try_post,
+                                   .when_full = &reject,
+                                   .built = access::storage(handed_back)});
+}
+
+permit pool::try_acquire_permit()
+{
+    return core_->sched.try_take_permit() ? detail::permit_access::make(*core_) : permit();
+}
+
+void pool::prestart()
+{
+    core_->apply(&scheduler::prestart);
+}
+
+pool::count_type pool::run()
+{
+    detail::require_outside(*core_, "run()");
+    const auto ran = [this] {
+        const pool_stats now = core_->stats();
+        return now.completed + now.failed;
+    };
+    const std::uint64_t before = ran();
+    detail::run_to_end(*core_);
+    return ran() - before;
+}
+
+void pool::attach()
+{
+    core_->threads.attach();
+}
+
+void pool::close()
+{
+    core_->apply(&scheduler::close);
+}
+
+void pool::join()
+{
+    join_until(detail::never);
+}
+
+bool pool::join_until(detail::time_point deadline)
+{
+    detail::require_outside(*core_, "join()");
+    detail::release(*core_);
+    return detail::await_end(*core_, deadline);
+}
+
+void pool::wait_idle()
+{
+    detail::require_outside(*core_, "wait_idle()");
+    detail::await(*core_, {detail::condition::idle});
+}
+
+void pool::stop()
+{
+    core_->apply(&scheduler::stop);
+}
+
+std::vector<task> pool::cancel()
+{
+    drain_report report;
+    detail::cancel(*core_, report);
+    return std::move(report.not_run);
+}
+
+drain_report pool::drain_until(detail::time_point deadline)
+{
+    detail::require_outside(*core_, "drain()");
+    return detail::drain(*core_, deadline);
+}
+
+bool pool::stopped() const noexcept
+{
+    return core_->sched.has_stopped();
+}
+
+void pool::restart()
+{
+    if (detail::unwinding::has_happened(*this))
+        throw std::logic_error(core_->describe() +
+                               ": cannot restart, as its coroutines were unwound when the "
+                               "context of one's awaiter was destroyed");
+    detail::restart(*core_);
+}
+
+const std::string& pool::name() const noexcept
+{
+    return core_->fixed().name;
+}
+
+pool_stats pool::stats() const
+{
+    pool_stats snapshot = core_->stats();
+    snapshot.pending_refusals = detail::side_thread::pending_refusals(*core_->owner());
+    return snapshot;
+}
+
+options pool::settings() const
+{
+    return core_->settings();
+}
+
+void pool::reconfigure(const reconfiguration& change)
+{
+    core_->reconfigure(change);
+}
+
+bool detail::is_worker_of(const pool& target) noexcept
+{
+    const core& state = core::of(target);
+    return state.own_worker() || state.io.runs_on_this_thread();
+}
+
+std::size_t detail::occupancy(const pool& target) noexcept
+{
+    return core::of(target).sched.most_workers();
+}
+
+} // namespace spillway

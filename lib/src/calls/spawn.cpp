@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "base/policy_target.hpp"
+#include "calls/spawn_turn.hpp"
+#include "run/core.hpp"
+
+#include <spillway/bound_executor.hpp>
+#include <spillway/detail/spawn_job.hpp>
+#include <spillway/pool.hpp>
+
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/error.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+
+namespace spillway::detail {
+
+running_job::~running_job()
+{
+    if (job_) {
+        job_->refusal_ = boost::asio::error::operation_aborted;
+        end();
+    }
+}
+
+void running_job::finish(std::exception_ptr error) noexcept
+{
+    if (error && this_thread.top)
+        this_thread.top->ending = outcome::failed;
+    job_->exception_ = std::move(error);
+    end();
+}
+
+void running_job::end() noexcept
+{
+    binding_.end();
+    if (holds_permit_)
+        holds_permit_->store(false, std::memory_order_relaxed);
+    // An I/O handler does not count as a task, so a drain could end between the permit's release
+    // and the completion.
+    core& origin = *job_->origin_pool;
+    if (origin.own_worker() && this_thread.self->shown.in_reactor.load(std::memory_order_relaxed))
+        origin.while_busy([this] { job::finish(std::move(job_)); });
+    else
+        job::finish(std::move(job_));
+}
+
+struct coroutine_launcher::cancel_channel
+{
+    // Held only while the coroutine lives, as both keep a tracked executor.
+    struct connection
+    {
+        boost::asio::any_io_executor strand;
+        boost::asio::cancellation_signal signal; // used only on the strand
+    };
+
+    std::shared_ptr<connection> exchange(std::shared_ptr<connection> next) noexcept
+    {
+        const std::lock_guard guard(lock);
+        return std::exchange(current, std::move(next));
+    }
+
+    /// Call on the strand.
+    void emit_wanted()
+    {
+        std::unique_lock guard(lock);
+        const std::shared_ptr<connection> open = current;
+        const auto type = std::exchange(wanted, boost::asio::cancellation_type::none);
+        guard.unlock();
+        if (open && !!type)
+            open->signal.emit(type);
+    }
+
+    spin_lock lock;
+    std::shared_ptr<connection> current;
+    boost::asio::cancellation_type wanted = boost::asio::cancellation_type::none;
+};
+
+/// Spawns the coroutine. If there is a turn or a channel, it must run on the strand.
+struct coroutine_launcher::first_step
+{
+    void operator()()
+    {
+        if (turn)
+            turn->pass();
+        if (!channel)
+            return spawn(std::move(started), bound, {});
+        const auto open = std::make_shared<cancel_channel::connection>();
+        open->strand = tracked;
+        channel->exchange(open);
+        spawn(std::move(started), bound, open->signal.slot());
+        channel->emit_wanted();
+    }
+
+    running_job started;
+    spawn_function spawn;
+    boost::asio::any_io_executor bound;
+    std::shared_ptr<spawn_turn> turn;
+    std::shared_ptr<cancel_channel> channel;
+    boost::asio::any_io_executor tracked = {};
+};
+
+coroutine_launcher::coroutine_launcher(pool& target, boost::asio::any_io_executor strand,
+                                       bool cancellable)
+    : strand_(std::move(strand)),
+      turn_(strand_ ? std::make_shared<spawn_turn>(target, unbound(strand_)) : nullptr),
+      channel_(cancellable ? std::make_shared<cancel_channel>() : nullptr)
+{
+}
+
+void coroutine_launcher::note_offered(spawn_turn& turn) noexcept
+{
+    turn.note_offered();
+}
+
+boost::asio::any_io_executor coroutine_launcher::choose_executor(const job& owner,
+                                                                 pool& origin) const
+{
+    if (strand_)
+        return strand_;
+    // Asio's cancellation is not thread-safe, so a coroutine that may get one needs a strand.
+    const auto serialised = [this](const auto& executor) -> boost::asio::any_io_executor {
+        if (channel_)
+            return boost::asio::make_strand(executor);
+        return executor;
+    };
+    return owner.spilled_to_ ? serialised(owner.spilled_to_->executor)
+                             : serialised(origin.get_executor());
+}
+
+void coroutine_launcher::launch(running_job started, spawn_function spawn)
+{
+    namespace asio = boost::asio;
+    const job& owner = started.get();
+    pool* const origin = owner.origin_pool->owner();
+    if (!origin) // a policy's handler kept the task for longer than the pool lived
+        return;
+
+    const asio::any_io_executor executor = choose_executor(owner, *origin);
+    started.holds_permit_ = std::make_shared<std::atomic<bool>>(true);
+    asio::any_io_executor bound = started.binding_.bind(
+        owner.context_.with(owner.origin_pool->spawn_key, started.holds_permit_), executor,
+        scoped_binding::admission::granted);
+    first_step step{std::move(started), spawn, std::move(bound), turn_, channel_};
+    if (!turn_ && !channel_)
+        return step();
+
+    // So that the step never meets the policy, and `join()` waits while it awaits its turn.
+    const auto tracked = asio::prefer(executor, asio::execution::outstanding_work.tracked);
+    step.tracked = tracked;
+    const std::shared_ptr<spawn_turn> turn = turn_;
+    // A job that came from no queue may be running inside the strand, ahead of what waits there.
+    if (turn && !(owner.host_pool.load(std::memory_order_relaxed) && turn->is_due())) {
+        turn->when_due([tracked, reporter = owner.origin_pool,
+                        waiting = std::make_shared<first_step>(std::move(step))] {
+            reporter->guard([&] { asio::post(tracked, std::move(*waiting)); });
+        });
+        return;
+    }
+    asio::dispatch(tracked, std::move(step));
+    if (turn)
+        turn->pass();
+}
+
+void coroutine_launcher::cancel(boost::asio::cancellation_type type)
+{
+    if (!channel_) // its awaiter has no cancellation slot
+        return;
+    std::unique_lock guard(channel_->lock);
+    channel_->wanted |= type;
+    const auto open = channel_->current;
+    guard.unlock();
+    if (open)
+        boost::asio::post(open->strand, [channel = channel_] { channel->emit_wanted(); });
+}
+
+void coroutine_launcher::finish() noexcept
+{
+    strand_ = {};
+    if (const auto turn = std::exchange(turn_, nullptr))
+        turn->pass();
+    if (channel_)
+        channel_->exchange(nullptr);
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "context/binding_state.hpp"
+
+#include <spillway/bound_executor.hpp>
+#include <spillway/pool.hpp>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/strand.hpp>
+
+namespace spillway {
+namespace {
+
+using boost::asio::any_io_executor;
+
+// Any larger, and `any_io_executor` allocates for each copy.
+static_assert(sizeof(bound_executor<pool::executor_type, detail::binding_ptr>) <=
+              3 * sizeof(void*));
+
+// Before Boost 1.82, `target` does not check the type.
+template <class Executor>
+const Executor* target_of(const any_io_executor& erased) noexcept
+{
+    return erased.target_type() == typeid(Executor) ? erased.target<Executor>() : nullptr;
+}
+
+// Calls `visit` with the executor in `erased`, if it is one that `bind_plain` could have made.
+template <class Binding, class Visitor>
+bool visit_bound(const any_io_executor& erased, Visitor visit)
+{
+    const auto found = [&](const auto* bound) {
+        if (bound)
+            visit(*bound);
+        return bound != nullptr;
+    };
+    return found(target_of<bound_executor<pool::executor_type, Binding>>(erased)) ||
+           found(target_of<bound_executor<any_io_executor, Binding>>(erased));
+}
+
+// Null if the executor has no scoped binding.
+const detail::binding_state* scoped_state_of(const any_io_executor& erased) noexcept
+{
+    const detail::binding_state* state = nullptr;
+    visit_bound<detail::binding_ptr>(erased,
+                                     [&](const auto& bound) { state = bound.get_binding().get(); });
+    return state;
+}
+
+template <class Binding>
+any_io_executor bind_plain(Binding binding, any_io_executor plain)
+{
+    if (const auto* const own = target_of<pool::executor_type>(plain))
+        return bound_executor(std::move(binding), *own);
+    return bound_executor(std::move(binding), std::move(plain));
+}
+
+} // namespace
+
+any_io_executor detail::unbound(const any_io_executor& executor)
+{
+    using pool_strand = boost::asio::strand<pool::executor_type>;
+    any_io_executor inner;
+    const auto take_inner = [&](const auto& bound) { inner = unbound(bound.get_inner_executor()); };
+    if (const auto* const bound = target_of<bound_executor<pool_strand>>(executor))
+        return bound->get_inner_executor();
+    if (visit_bound<binding_ptr>(executor, take_inner) ||
+        visit_bound<context>(executor, take_inner))
+        return inner;
+    return executor;
+}
+
+any_io_executor detail::rebind(context values, const any_io_executor& executor)
+{
+    return bind_plain(std::move(values), unbound(executor));
+}
+
+bool detail::scoped_binding::made(const any_io_executor& executor) noexcept
+{
+    return scoped_state_of(executor) != nullptr;
+}
+
+any_io_executor detail::scoped_binding::bind(context values, const any_io_executor& executor,
+                                             admission steps)
+{
+    const binding_state* const replaced = scoped_state_of(executor);
+    const bool is_admitted = steps == admission::granted || (replaced && replaced->is_admitted());
+    state_ = new binding_state(std::move(values), is_admitted);
+    return bind_plain(state_, unbound(executor));
+}
+
+any_io_executor without_context(const any_io_executor& executor)
+{
+    any_io_executor inner = detail::unbound(executor);
+    if (target_of<pool::executor_type>(inner) ||
+        target_of<boost::asio::io_context::executor_type>(inner))
+        return inner;
+    // It may be bound in a way that we cannot see, such as under a strand. The outermost wins.
+    return bound_executor(context(), std::move(inner));
+}
+
+} // namespace spillway

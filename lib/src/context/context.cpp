@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "base/platform/system.hpp"
+#include "base/thread_state.hpp"
+#include "context/context_internals.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+namespace spillway {
+namespace detail {
+
+/// What a thread had in its propagated variables when it entered a scope.
+struct saved_thread_locals
+{
+    explicit saved_thread_locals(std::shared_ptr<const propagator_list> list) noexcept
+        : propagators(std::move(list))
+    {
+    }
+    saved_thread_locals(const saved_thread_locals&) = delete;
+    saved_thread_locals& operator=(const saved_thread_locals&) = delete;
+
+    ~saved_thread_locals()
+    {
+        for (auto saved = values.rbegin(); saved != values.rend(); ++saved)
+            saved->first->restore(saved->second.get());
+    }
+
+    std::shared_ptr<const propagator_list> propagators; // they may be destroyed meanwhile
+    std::vector<std::pair<const propagator_hooks*, std::shared_ptr<const void>>> values;
+};
+
+namespace {
+
+// A stackful coroutine can suspend inside a scope and resume on another thread, and nobody tells
+// us. So a scope on a fiber's stack is kept under that fiber, and never in the thread.
+struct fiber_scopes
+{
+    std::mutex mutex;
+    std::unordered_map<std::uintptr_t, context_scope*> innermost;
+};
+
+constinit std::atomic<std::size_t> fibers_in_scopes{0};
+
+fiber_scopes& all_fiber_scopes()
+{
+    static auto& scopes = *new fiber_scopes; // threads may outlive main
+    return scopes;
+}
+
+// Returns the scope that was the fiber's innermost.
+context_scope* exchange_fiber_scope(std::uintptr_t fiber, context_scope* next)
+{
+    auto& [mutex, innermost] = all_fiber_scopes();
+    const std::lock_guard lock(mutex);
+    context_scope* const previous = std::exchange(innermost[fiber], next);
+    if (!next)
+        innermost.erase(fiber);
+    fibers_in_scopes.store(innermost.size(), std::memory_order_relaxed);
+    return previous;
+}
+
+context_scope* innermost_scope() noexcept
+{
+    if (fibers_in_scopes.load(std::memory_order_relaxed) > 0) [[unlikely]] {
+        if (const std::uintptr_t fiber = platform::current_fiber()) {
+            auto& [mutex, innermost] = all_fiber_scopes();
+            const std::lock_guard lock(mutex);
+            if (const auto found = innermost.find(fiber); found != innermost.end())
+                return found->second;
+        }
+    }
+    return this_thread.scope;
+}
+
+std::shared_ptr<const propagator_list> propagators_if_any() noexcept
+{
+    if (has_propagators.load(std::memory_order_relaxed)) [[unlikely]]
+        return living_propagators();
+    return nullptr;
+}
+
+template <class Predicate>
+std::unique_ptr<context_values> copy_entries_if(const context_values* from, Predicate keeps)
+{
+    auto made = std::make_unique<context_values>();
+    if (from)
+        std::ranges::copy_if(from->entries, std::back_inserter(made->entries), keeps);
+    return made;
+}
+
+// No earlier capture is kept, or a chain of tasks would collect those of every dead propagator.
+std::unique_ptr<context_values> capture_variables(const context_values* slots,
+                                                  const propagator_list& propagators)
+{
+    auto made = copy_entries_if(slots, [](const auto& entry) { return !entry.is_propagated; });
+    for (const auto& hooks : propagators)
+        made->entries.push_back({hooks->key, hooks->capture(), true});
+    return made;
+}
+
+} // namespace
+
+struct context_access
+{
+    static const context_values* values(const context& of) noexcept { return of.values_; }
+
+    static context adopt(const context_values* counted) noexcept
+    {
+        context made;
+        made.values_ = counted;
+        return made;
+    }
+
+    // References are bought in bulk, so that a producer does not fight its workers for the count.
+    static const context_values* take_reference(context_scope& scope) noexcept
+    {
+        constexpr std::size_t bulk = 64;
+        const context_values* const shared = scope.values_.values_;
+        if (shared && scope.spare_references_-- == 0) {
+            shared->references.fetch_add(bulk, std::memory_order_relaxed);
+            scope.spare_references_ = bulk - 1;
+        }
+        return shared;
+    }
+
+    // A coroutine copies its executor, and so its context, several times for each `co_await`.
+    static context_scope* scope_of(const context& values) noexcept
+    {
+        context_scope* const scope = this_thread.scope;
+        return scope && scope->values_ == values ? scope : nullptr;
+    }
+
+    static void give_back(context_scope& scope) noexcept { ++scope.spare_references_; }
+
+    static const context_values* detach(context& from) noexcept
+    {
+        return std::exchange(from.values_, nullptr);
+    }
+
+    static void drop(const context_values* shared, std::size_t references) noexcept
+    {
+        if (shared->references.fetch_sub(references, std::memory_order_acq_rel) == references)
+            delete shared;
+    }
+};
+
+context_key new_context_key() noexcept
+{
+    static constinit std::atomic<context_key> last{0};
+    return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+const void* find_in_context(context_key key) noexcept
+{
+    const context_scope* const scope = innermost_scope();
+    const context_values* const values = scope ? context_access::values(scope->values()) : nullptr;
+    return values ? values->find(key) : nullptr;
+}
+
+void remember_failure_in(const context& values) noexcept
+{
+    task_frame* const frame = this_thread.top;
+    if (frame && frame->escaped != std::current_exception()) { // the innermost context counts
+        frame->escaped = std::current_exception();
+        frame->escaped_from = values;
+    }
+}
+
+} // namespace detail
+
+using detail::context_access;
+
+context context::current()
+{
+    context_scope* const scope = detail::innermost_scope();
+    if (const auto list = detail::propagators_if_any()) [[unlikely]] {
+        const auto* const slots = scope ? scope->values().values_ : nullptr;
+        return context_access::adopt(detail::capture_variables(slots, *list).release());
+    }
+    return scope ? context_access::adopt(context_access::take_reference(*scope)) : context();
+}
+
+context context::with(detail::context_key key, std::shared_ptr<const void> value) const
+{
+    auto made =
+        detail::copy_entries_if(values_, [key](const auto& entry) { return entry.key != key; });
+    made->entries.push_back({key, std::move(value)});
+    return context_access::adopt(made.release());
+}
+
+void context::share() const noexcept
+{
+    if (context_scope* const scope = context_access::scope_of(*this))
+        context_access::take_reference(*scope);
+    else
+        values_->references.fetch_add(1, std::memory_order_relaxed);
+}
+
+void context::release() const noexcept
+{
+    if (context_scope* const scope = context_access::scope_of(*this))
+        context_access::give_back(*scope);
+    else
+        context_access::drop(values_, 1);
+}
+
+context_scope::context_scope(context values) : values_(std::move(values))
+{
+    auto list = detail::propagators_if_any();
+    if (!list) [[likely]] {
+        enter();
+        return;
+    }
+    const detail::context_values* const wanted = context_access::values(values_);
+    auto saved = std::make_unique<detail::saved_thread_locals>(std::move(list));
+    for (const auto& hooks : *saved->propagators) {
+        saved->values.emplace_back(hooks.get(), hooks->capture());
+        if (const void* const value = wanted ? wanted->find(hooks->key) : nullptr)
+            hooks->install(value);
+        else
+            hooks->clear();
+    }
+    enter();
+    saved_ = saved.release();
+}
+
+context_scope::context_scope(detail::context_key key, std::shared_ptr<const void> value)
+{
+    const context_scope* const outer = detail::innermost_scope();
+    values_ =
+        outer ? outer->values_.with(key, std::move(value)) : context().with(key, std::move(value));
+    enter();
+}
+
+void context_scope::enter()
+{
+    if (values_.empty() && !detail::innermost_scope())
+        return;
+    fiber_ = detail::platform::current_fiber();
+    outer_ = fiber_ ? detail::exchange_fiber_scope(fiber_, this)
+                    : std::exchange(detail::this_thread.scope, this);
+    entered_ = true;
+}
+
+context_scope::~context_scope()
+{
+    if (fiber_)
+        detail::exchange_fiber_scope(fiber_, outer_);
+    else if (entered_)
+        detail::this_thread.scope = outer_;
+    delete saved_;
+    if (!values_.empty())
+        context_access::drop(context_access::detach(values_), spare_references_ + 1);
+}
+
+} // namespace spillway

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "base/settings.hpp"
+#include "extras/stats_reading.hpp"
+
+#include <spillway/alerts.hpp>
+#include <spillway/detail/text.hpp>
+
+#include <cmath>
+
+namespace spillway {
+namespace {
+
+void require_share(const char* field, double value)
+{
+    if (!(value > 0) || !std::isfinite(value))
+        detail::throw_invalid(field, std::to_string(value), "must be finite and above 0");
+}
+
+double share_of(std::size_t part, std::size_t whole) noexcept
+{
+    return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+double share_of(duration part, duration whole) noexcept
+{
+    return std::chrono::duration<double>(part) / whole;
+}
+
+} // namespace
+
+const char* name_of(alert_kind kind) noexcept
+{
+    static constexpr std::array names{"high_utilisation", "queue_filling", "refusals",
+                                      "caller_runs",      "stuck_task",    "event_loop_lag",
+                                      "starved"};
+    return names[static_cast<std::size_t>(kind)];
+}
+
+struct alert_tracker::reading
+{
+    double level; // 1 is the threshold
+    duration raise_after;
+    std::string figures;
+};
+
+alert_tracker::alert_tracker(std::string pool_name, const alert_thresholds& thresholds)
+    : pool_(std::move(pool_name)), thresholds_(thresholds)
+{
+    require_share("utilisation", thresholds.utilisation);
+    require_share("queue_fill", thresholds.queue_fill);
+    require_share("clear_below", thresholds.clear_below);
+    if (thresholds.clear_below > 1)
+        detail::throw_invalid("clear_below", std::to_string(thresholds.clear_below), "is above 1");
+    detail::require_positive("stuck_task", thresholds.stuck_task);
+    detail::require_positive("event_loop_lag", thresholds.event_loop_lag);
+    detail::require_not_negative("raise_after", thresholds.raise_after);
+    detail::require_not_negative("clear_after", thresholds.clear_after);
+}
+
+std::vector<alert> alert_tracker::observe(const pool_stats& stats, time_point time)
+{
+    // Only workers time their tasks, so callers that run their own do not hide a stall.
+    if (!last_ || stats.queued + stats.waiting == 0 || last_->queued + last_->waiting == 0 ||
+        stats.run_time.count() != last_->run_time.count())
+        queue_moved_ = time;
+
+    std::vector<alert> changes;
+    for (std::size_t i = 0; i < conditions_.size(); ++i) {
+        const auto kind = static_cast<alert_kind>(i);
+        const reading seen = read(kind, stats, time);
+        if (flips(conditions_[i], seen, time))
+            changes.push_back(announce(kind, seen.figures));
+    }
+    last_ = stats;
+    return changes;
+}
+
+alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& stats,
+                                           time_point time) const
+{
+    using std::to_string;
+    const pool_stats& last = last_ ? *last_ : stats;
+    const auto counted = [](std::uint64_t tasks, const char* what) {
+        return reading{static_cast<double>(tasks), {}, to_string(tasks) + what};
+    };
+
+    switch (kind) {
+    case alert_kind::high_utilisation:
+        return {share_of(stats.active, stats.max_threads) / thresholds_.utilisation,
+                thresholds_.raise_after,
+                to_string(stats.active) + " of " + to_string(stats.max_threads) +
+                    " threads are active"};
+    case alert_kind::queue_filling: {
+        const std::size_t capacity = stats.stopped ? 0 : stats.capacity.value_or(0);
+        return {share_of(stats.queued, capacity) / thresholds_.queue_fill, thresholds_.raise_after,
+                detail::queue_text(stats)};
+    }
+    case alert_kind::refusals:
+        return counted(detail::increase(detail::refusals_in(last), detail::refusals_in(stats)),
+                       " refused since the last check");
+    case alert_kind::caller_runs:
+        return counted(detail::increase(last.caller_ran, stats.caller_ran),
+                       " ran on callers since the last check");
+    case alert_kind::stuck_task:
+        return {share_of(stats.longest_running, thresholds_.stuck_task),
+                {},
+                "the oldest task has run for " + detail::rounded_text(stats.longest_running)};
+    case alert_kind::event_loop_lag:
+        return {share_of(stats.event_loop_lag, thresholds_.event_loop_lag), thresholds_.raise_after,
+                "I/O handlers wait " + detail::rounded_text(stats.event_loop_lag)};
+    case alert_kind::starved: break;
+    }
+
+    // The pool sees waits for its own futures and for room. Any other looks like a long task.
+    const duration still = time - queue_moved_;
+    const duration limit =
+        stats.blocked >= stats.threads ? thresholds_.raise_after : thresholds_.stuck_task;
+    const bool all_taken = !stats.stopped && stats.threads > 0 && stats.active >= stats.threads;
+    return {all_taken && still > duration() && still >= limit ? 1.0 : 0.0,
+            {},
+            to_string(stats.blocked) + " of " + to_string(stats.threads) +
+                " threads wait for a pool, and " + to_string(stats.queued + stats.waiting) +
+                " tasks have stood still for " + detail::rounded_text(still)};
+}
+
+bool alert_tracker::flips(condition& state, const reading& seen, time_point time) const noexcept
+{
+    const bool contradicted = state.raised ? seen.level < thresholds_.clear_below : seen.level >= 1;
+    if (!contradicted) {
+        state.contradicted_since.reset();
+        return false;
+    }
+    state.contradicted_since = state.contradicted_since.value_or(time);
+    if (time - *state.contradicted_since <
+        (state.raised ? thresholds_.clear_after : seen.raise_after))
+        return false;
+    state = {!state.raised, {}};
+    return true;
+}
+
+std::vector<alert> alert_tracker::finish()
+{
+    std::vector<alert> changes;
+    for (std::size_t i = 0; i < conditions_.size(); ++i) {
+        if (std::exchange(conditions_[i], {}).raised)
+            changes.push_back(announce(static_cast<alert_kind>(i), "the pool is gone"));
+    }
+    return changes;
+}
+
+bool alert_tracker::is_raised(alert_kind kind) const noexcept
+{
+    return conditions_[static_cast<std::size_t>(kind)].raised;
+}
+
+alert alert_tracker::announce(alert_kind kind, const std::string& figures) const
+{
+    const bool raised = is_raised(kind);
+    return {pool_, kind, raised,
+            detail::pool_label(pool_) + ": " + name_of(kind) +
+                (raised ? " raised: " : " cleared: ") + figures};
+}
+
+} // namespace spillway

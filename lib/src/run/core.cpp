@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "run/core.hpp"
+
+#include "base/settings.hpp"
+#include "run/outside_handler.hpp"
+#include "run/pump.hpp"
+
+#include <spillway/cpu_count.hpp>
+
+#include <algorithm>
+
+namespace spillway::detail {
+
+static std::size_t processors()
+{
+    static const std::size_t count = available_cpus();
+    return count;
+}
+
+core::core(pool& owner, options resolved, pool_form form)
+    : reporter(std::move(resolved)),
+      form(form),
+      has_task_hooks(options_.before_task || options_.after_task),
+      most_spinners(std::max<std::size_t>(processors() / 2, 1)),
+      io(owner, *this),
+      sched(*this, io, options_, form.is_held, processors()),
+      threads(*this),
+      keeper(make_timekeeper("spillway.time")),
+      watch(std::in_place, *this),
+      owner_(&owner)
+{
+}
+
+void core::detach_from_pool() noexcept
+{
+    owner_.store(nullptr, std::memory_order_release);
+    watch.reset();
+    keeper.reset();
+}
+
+void intrusive_ptr_add_ref(core* state) noexcept
+{
+    state->references_.fetch_add(1, std::memory_order_relaxed);
+}
+
+void intrusive_ptr_release(core* state) noexcept
+{
+    if (state->references_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+        delete state;
+}
+
+worker* core::claim_polling_worker() const noexcept
+{
+    worker* const self = own_worker();
+    if (!self || !self->shown.in_reactor.load(std::memory_order_relaxed) ||
+        self->is_in_io_handler())
+        return nullptr;
+    self->ran_own_handler = true;
+    return self;
+}
+
+void core::on_pump()
+{
+    if (worker* const self = claim_polling_worker())
+        run_pump(*self);
+    else
+        run_pump_outside(*this);
+}
+
+void core::on_marker(std::uint64_t ticket)
+{
+    const bool is_alone = sched.begin_marker();
+    worker* const self = claim_polling_worker();
+    if (self && is_alone)
+        run_marker(*self, ticket);
+    else
+        run_marker_outside(*this, ticket);
+}
+
+void core::on_probe() noexcept
+{
+    claim_polling_worker();
+    apply(&scheduler::note_probe, now());
+}
+
+void core::note_failure(task_frame& frame) noexcept
+{
+    if (form.is_held && pass_to_runner(std::current_exception())) {
+        frame.ending = outcome::failed;
+        frame.forget_escape();
+    } else {
+        report_task_failure(frame);
+    }
+}
+
+bool core::pass_to_runner(std::exception_ptr error) noexcept
+try {
+    if (!form.is_drop_in || (runners.load() == 0 && sched.is_run_by_workers()))
+        return false;
+    failures.push(std::move(error));
+    apply(&scheduler::pause);
+    return true;
+} catch (const std::bad_alloc&) {
+    return false;
+}
+
+pool_stats core::stats()
+{
+    pool_stats s = sched.read(now());
+    s.blocked = blocked.load(std::memory_order_relaxed);
+    for (const timings& shard : timings_) {
+        shard.queue_wait.add_to(s.queue_wait);
+        shard.run_time.add_to(s.run_time);
+    }
+    return s;
+}
+
+options core::settings() const
+{
+    const std::lock_guard one_at_a_time(reconfiguring_);
+    return options_;
+}
+
+void core::reconfigure(const reconfiguration& change)
+{
+    std::unique_lock one_at_a_time(reconfiguring_);
+    options next =
+        resolve({.core_threads = change.core_threads ? change.core_threads : options_.core_threads,
+                 .max_threads = change.max_threads ? change.max_threads : options_.max_threads,
+                 .keep_alive = change.keep_alive.value_or(options_.keep_alive),
+                 .queue = change.queue.value_or(options_.queue),
+                 .growth = options_.growth,
+                 .core_threads_retire = options_.core_threads_retire},
+                1);
+    options_.core_threads = next.core_threads;
+    options_.max_threads = next.max_threads;
+    options_.keep_alive = next.keep_alive;
+    options_.queue = next.queue; // the old policy ends up in `next`, and is destroyed under no lock
+    effects due;
+    sched.reconfigure(next, due);
+    one_at_a_time.unlock();
+    carry_out(*this, due);
+}
+
+} // namespace spillway::detail

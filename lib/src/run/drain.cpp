@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// `async_drain` closes the pool, and a thread of its own waits as `drain` does.
+// If the caller is elsewhere, that thread cancels the pool, completes the call and ends.
+// If the caller is on the pool, a worker resumes it ahead of the queue, and the pool stops then.
+
+#include "run/drain.hpp"
+
+#include "base/interruption.hpp"
+#include "run/intake.hpp"
+#include "run/phases.hpp"
+#include "run/running.hpp"
+#include "system/service_thread.hpp"
+
+#include <spillway/detail/drain_call.hpp>
+
+namespace spillway::detail {
+namespace {
+
+using drain_dispatch = std::function<void(drain_result)>;
+
+thread_local constinit const core* drained_here = nullptr;
+
+class drain_operation
+{
+public:
+    drain_operation(core& state, time_point deadline) : state_(&state), deadline_(deadline)
+    {
+        state.apply(&scheduler::close);
+        release(state, scheduler::runner::workers, false);
+        state.apply(&scheduler::close); // after a `restart()` through an `io_context&`, the release
+                                        // reopens it
+        life_ = state.sched.sources().closing.get_token();
+    }
+
+    drain_report run_from_outside()
+    {
+        in_time_ = await_end(*state_, deadline_);
+        drain_report report = finish();
+        report.finished = report.finished && report.handlers_left == 0;
+        return report;
+    }
+
+    /// A caller on the pool is tracked work, which cannot be told from any other. So this waits
+    /// only for tasks, and for the permits that are not the caller's.
+    void wait_from_inside(std::size_t callers_permits) noexcept
+    {
+        in_time_ = await(*state_, {condition::drained, callers_permits}, deadline_);
+        state_->apply(&scheduler::abort_jobs);
+        set_own_calls_aside(*state_);
+    }
+
+    /// For that caller, as it resumes.
+    drain_report finish_in_turn()
+    {
+        worker* const self = state_->own_worker();
+        if (self)
+            note_dispatch(*self); // so that it is counted, however it got here
+        drain_report report = finish();
+        if (self && !self->runs_errand && report.still_running > 0)
+            --report.still_running;
+        drop_interruption();
+        return report;
+    }
+
+private:
+    // Cancels the pool, unless it has been restarted meanwhile.
+    drain_report finish()
+    {
+        drain_report report;
+        if (state_->sched.sources().closing.get_token() == life_)
+            cancel(*state_, report);
+        else
+            report.not_run = take_set_aside(*state_);
+        report.finished = in_time_ && report.not_run.empty() && report.aborted == 0;
+        return report;
+    }
+
+    const core_ptr state_;
+    const time_point deadline_;
+    std::stop_token life_; // a restart replaces it
+    bool in_time_ = false;
+};
+
+// The thread ends with its drain, and the pool's destructor waits for that.
+void start_drain_thread(core& state, std::function<void()> body)
+{
+    const auto count_out = [](core* drained) {
+        drained->drain_threads.fetch_sub(1, std::memory_order_release);
+        intrusive_ptr_release(drained);
+    };
+    intrusive_ptr_add_ref(&state);
+    state.drain_threads.fetch_add(1, std::memory_order_relaxed);
+    std::unique_ptr<core, decltype(count_out)> counted(&state, count_out);
+    start_service_thread("spillway.drain", [counted = std::move(counted),
+                                            body = std::move(body)]() mutable {
+        drained_here = counted.get();
+        counted->guard(std::exchange(body, nullptr));
+        counted.reset();
+    }).detach();
+}
+
+// If the caller has to wait for its turn, as on a busy strand, the tasks may be what holds it up.
+std::unique_ptr<errand> make_resumption(core& state, std::shared_ptr<drain_operation> operation,
+                                        drain_dispatch dispatch)
+{
+    return std::make_unique<errand>(errand{
+        [&state, operation = std::move(operation), dispatch = std::move(dispatch)]() mutable {
+            std::exchange(dispatch, nullptr)([operation] { return operation->finish_in_turn(); });
+            ask_tasks_to_stop(state);
+        }});
+}
+
+} // namespace
+
+drain_report drain(core& state, time_point deadline)
+{
+    return drain_operation(state, deadline).run_from_outside();
+}
+
+void start_drain(pool& target, duration grace, bool caller_is_tracked, drain_dispatch dispatch)
+{
+    core& state = core::of(target);
+    const auto operation = std::make_shared<drain_operation>(state, deadline_after(grace));
+    if (!caller_is_tracked) {
+        return start_drain_thread(state, [operation, dispatch = std::move(dispatch)] {
+            dispatch([report = std::make_shared<drain_report>(operation->run_from_outside())] {
+                return std::move(*report);
+            });
+        });
+    }
+
+    auto resumption = make_resumption(state, operation, std::move(dispatch));
+    state.sched.expect_errand();
+    try {
+        start_drain_thread(state, [&state, operation, task = resumption.get(),
+                                   permits = caller_holds_permit(state) ? 1U : 0U] {
+            operation->wait_from_inside(permits);
+            state.apply(&scheduler::post_errand, *task);
+            if (state.sched.hint().is_alone.load()) // the only worker may be waiting for this
+                ask_tasks_to_stop(state);
+        });
+    } catch (...) {
+        state.apply(&scheduler::end_errand);
+        throw;
+    }
+    static_cast<void>(resumption.release()); // the worker that runs it frees it
+}
+
+void await_drain_threads(core& state) noexcept
+{
+    const int own = drained_here == &state ? 1 : 0;
+    for (unsigned round = 0; state.drain_threads.load(std::memory_order_acquire) > own;)
+        back_off(round++);
+}
+
+} // namespace spillway::detail

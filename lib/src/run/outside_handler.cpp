@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "run/outside_handler.hpp"
+
+#include "base/task_access.hpp"
+#include "run/lent_thread.hpp"
+#include "run/phases.hpp"
+#include "run/running.hpp"
+#include "run/worker_loop.hpp"
+
+namespace spillway::detail {
+namespace {
+
+bool is_running(core& state) noexcept
+{
+    return state.sched.hint().is_running.load(std::memory_order_relaxed);
+}
+
+// Calls `serve` with this thread as a worker, if the pool runs. Returns whether it did.
+template <class Serve>
+bool serve_outside(core& state, Serve serve)
+{
+    const bool is_outermost = !task_frame::on_stack(state);
+    if (is_outermost && state.form.is_held && !is_running(state))
+        release(state, scheduler::runner::caller, false);
+
+    bool has_served = false;
+    state.while_busy([&] {
+        state.guard([&] {
+            if (!is_running(state))
+                return;
+            const context_scope cleared{context()};
+            const lent_thread loan(state);
+            has_served = true;
+            serve(loan.self());
+        });
+    });
+    if (is_outermost && state.form.is_held) {
+        if (has_served && state.sched.has_stopped() && !is_running(state))
+            await(state, {condition::not_stopping}); // as `run()` does
+        rethrow_failure(state);
+    }
+    return has_served;
+}
+
+// Runs the next task, and the rest of those below `end`.
+void run_tasks(worker& self, std::uint64_t end) noexcept
+{
+    core& state = *self.owner;
+    task_queue& queue = state.sched.queue();
+    task_queue::reader reader;
+    do {
+        const task_queue::entry next = queue.pop(reader, [&](std::uint64_t ticket) {
+            return (end > 0 && ticket >= end) || !is_running(state) || state.io.stopped();
+        });
+        if (next) {
+            const time_point began = now();
+            run_taken(self, reader, next, began);
+            state.timings_of(self).run_time.add(now() - began, 1);
+        } else if (!queue.pass_over_unbuilt()) {
+            break;
+        }
+    } while (queue.head_ticket() < end);
+    queue.release(reader);
+}
+
+} // namespace
+
+void run_pump_outside(core& state)
+{
+    state.apply(&scheduler::take_pump);
+    serve_outside(state, [&](worker& self) {
+        if (errand* const task = state.sched.take_errand())
+            run_errand(self, *task);
+        else
+            run_tasks(self, 0);
+    });
+}
+
+void run_marker_outside(core& state, std::uint64_t ticket)
+{
+    state.sched.queue().release_through(ticket);
+    const bool is_alone = state.sched.hint().is_alone.load();
+    serve_outside(state, [&](worker& self) {
+        if (is_alone) // otherwise the pool has grown, and pumps share out the tasks
+            run_tasks(self, ticket + 1);
+    });
+}
+
+bool dispatch_outside(core& state, const task_source& handler)
+{
+    return !task_frame::too_deep() && serve_outside(state, [&](worker&) {
+        task_frame& frame = *this_thread.top;
+        try {
+            with_stack_room(*handler.type, [&](void* storage) {
+                handler.build(storage);
+                handler.type->run(storage);
+            });
+        } catch (...) {
+            state.note_failure(frame);
+        }
+        state.sched.count_io_handler(frame.ending);
+    });
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "run/phases.hpp"
+
+#include "base/process_wide.hpp"
+#include "base/task_access.hpp"
+#include "run/wait_graph.hpp"
+
+#include <boost/asio/error.hpp>
+
+#include <stdexcept>
+
+namespace spillway::detail {
+namespace {
+
+// How long past its limit a join waits for a pool that seems to have no work left.
+constexpr std::chrono::milliseconds leaving_time(100);
+
+bool reopen(core& state)
+{
+    stop_sources fresh;
+    return state.apply(&scheduler::reopen, fresh);
+}
+
+void set_aside(core& state, const task_type& type, void* storage) noexcept
+{
+    bool has_left_queue = false;
+    try {
+        if (type.kind == task_kind::posted) {
+            task kept = task_access::with_room(type.size);
+            type.relocate(storage, task_access::storage(kept));
+            task_access::type(kept) = &type;
+            has_left_queue = true;
+            state.set_aside.push(std::move(kept));
+        }
+    } catch (const std::bad_alloc&) {
+        state.report_abandoned(1);
+    }
+    if (!has_left_queue)
+        type.discard(storage, boost::asio::error::operation_aborted);
+}
+
+} // namespace
+
+bool await(core& state, observer waiting, time_point deadline) noexcept
+{
+    const wait_edge edge(state, wait_edge::every_worker);
+    state.apply(&scheduler::observe, waiting);
+    return waiting.met.wait_until(deadline) ||
+           (!state.sched.stop_observing(waiting) && waiting.met.wait_until(never));
+}
+
+void require_outside(const core& state, const char* call)
+{
+    if (task_frame::on_stack(state))
+        throw std::logic_error(state.describe() + ": " + call +
+                               " was called from one of its own tasks, and would wait for itself");
+}
+
+void release(core& state, scheduler::runner by, bool takes_over)
+{
+    using enum scheduler::release_result;
+    if (!state.sched.hint().is_running.load(std::memory_order_relaxed)) {
+        state.threads.capture_signal_mask();
+        state.generation.store(fork_generation(), std::memory_order_relaxed);
+    }
+    for (;;) {
+        const auto result = state.apply(&scheduler::release, by, takes_over);
+        if (result == needs_reopening)
+            reopen(state);
+        else if (result == is_stopping && !task_frame::on_stack(state))
+            await(state, {condition::not_stopping});
+        else
+            return;
+    }
+}
+
+bool await_end(core& state, time_point deadline, condition wanted)
+{
+    state.apply(&scheduler::begin_join);
+    if (deadline == never && !this_thread.self && state.sched.most_workers() == 0)
+        state.threads.attach(); // nobody else would run the work
+    // The limit is on the work, and not on a pump of ours or the workers' leaving.
+    bool has_ended =
+        await(state, {wanted}, deadline) ||
+        (state.sched.is_about_to_end() && await(state, {wanted}, now() + leaving_time));
+    if (state.apply(&scheduler::end_join) && !has_ended)
+        has_ended = await(state, {condition::not_stopping});
+    if (has_ended)
+        state.threads.join_departed();
+    return has_ended;
+}
+
+void run_to_end(core& state)
+{
+    if (!state.form.is_held || !state.form.is_drop_in) {
+        release(state);
+        await_end(state, never);
+        return;
+    }
+    const auto leave = [](core* ran) { ran->runners.fetch_sub(1); };
+    state.runners.fetch_add(1);
+    const std::unique_ptr<core, decltype(leave)> runner(&state, leave);
+    rethrow_failure(state);
+    // If another caller has taken the exception, this one goes on, as it would on an `io_context`.
+    do {
+        release(state);
+        await_end(state, never, condition::at_rest);
+        rethrow_failure(state);
+    } while (!state.sched.has_stopped());
+}
+
+void rethrow_failure(core& state)
+{
+    if (!state.form.is_drop_in || state.failures.empty())
+        return;
+    state.apply(&scheduler::pause);
+    await(state, {condition::at_rest});
+    state.threads.join_departed();
+    if (const auto oldest = state.failures.pop())
+        std::rethrow_exception(*oldest);
+}
+
+void restart(core& state)
+{
+    while (state.apply(&scheduler::begin_restart)) {
+        require_outside(state, "restart()");
+        await(state, {condition::not_stopping});
+        if (reopen(state)) {
+            if (!state.form.is_held)
+                release(state);
+            return;
+        }
+    }
+}
+
+void ask_tasks_to_stop(core& state) noexcept
+{
+    std::stop_source cancelling = state.sched.sources().cancelling;
+    if (state.fixed().interrupt_on_cancel) {
+        state.sched.for_each_worker([&](worker_state& member) {
+            if (!cancelling.stop_requested())
+                static_cast<worker&>(member).thread.interrupt();
+        });
+    }
+    state.while_busy([&] { cancelling.request_stop(); });
+}
+
+void set_own_calls_aside(core& state) noexcept
+{
+    task_queue::reader pin;
+    for (unsigned round = 0;
+         const task_queue::entry oldest = state.apply(&scheduler::abandon_oldest, pin);) {
+        if (oldest.type)
+            set_aside(state, *oldest.type, oldest.found->storage());
+        else
+            back_off(round++);
+    }
+    state.sched.queue().release(pin);
+}
+
+std::vector<task> take_set_aside(core& state) noexcept
+{
+    std::vector<task> tasks;
+    while (auto next = state.set_aside.pop()) {
+        try {
+            tasks.push_back(std::move(*next));
+        } catch (const std::bad_alloc&) {
+            state.report_abandoned(1);
+        }
+    }
+    return tasks;
+}
+
+void cancel(core& state, drain_report& report)
+{
+    state.apply(&scheduler::stop);
+    const pool_stats stopped = state.sched.read(now());
+    report.still_running = stopped.active + stopped.running_on_callers;
+    ask_tasks_to_stop(state);
+    set_own_calls_aside(state);
+    report.not_run = take_set_aside(state);
+    state.sched.describe(report);
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "run/running.hpp"
+
+#include "base/task_access.hpp"
+
+#include <algorithm>
+
+namespace spillway::detail {
+
+void invoke_between_hooks(core& state, const task_type& type, void* storage,
+                          job_ptr& unfinished) noexcept
+{
+    state.call_in_context(type.context_of(storage), [&] {
+        state.call_hook(state.fixed().before_task);
+        invoke_task(state, type, storage, unfinished);
+        state.call_hook(state.fixed().after_task, this_thread.top->ending);
+    });
+}
+
+bool note_wait(worker& self, const task_queue::entry& taken, time_point time) noexcept
+{
+    core& state = *self.owner;
+    record& found = *taken.found;
+    const duration waited =
+        std::max((time == never ? now() : time) - found.queued_at(), duration());
+    state.timings_of(self).queue_wait.add(waited, found.weight);
+    if (taken.type->kind != task_kind::posted || waited <= state.fixed().max_queue_time)
+        return true;
+    state.refuse_queued(*taken.type, found.storage(), errc::expired);
+    return false;
+}
+
+// Whoever hears of the result finds the task's place free, as does a handler that makes the next
+// call.
+void finish_job(core& state, task_queue::reader& reader, job_ptr ended, outcome ending) noexcept
+{
+    const bool may_block = ended->finishes_inline();
+    if (may_block)
+        state.sched.count_completing(1);
+    state.sched.queue().count_early(reader, ending);
+    job::finish(std::move(ended));
+    if (may_block)
+        state.sched.count_completing(-1);
+}
+
+void run_on_caller(core& state, const task_source& source)
+{
+    struct counted_run
+    {
+        ~counted_run() { state.apply(&scheduler::end_caller_run, ending); }
+        core& state;
+        outcome ending = outcome::rejected;
+    } run{state};
+
+    watch_for_exit();
+    const task_frame frame(&state);
+    const context_scope cleared{context()};
+    job_ptr unfinished;
+    with_stack_room(*source.type, [&](void* storage) {
+        source.build(storage);
+        run.ending = run_task(state, *source.type, storage, unfinished);
+    });
+    if (unfinished)
+        job::finish(std::move(unfinished));
+}
+
+// A dispatch on a worker is part of whatever the worker is running, in its frame and its context.
+bool enter_inline(pool& target, std::size_t flags) noexcept
+{
+    worker* const self = core::of(target).own_worker();
+    if (!self || (task_frame::too_deep() && !(flags & blocks_always)))
+        return false;
+    ++this_thread.top->depth;
+    note_dispatch(*self);
+    return true;
+}
+
+void leave_inline() noexcept
+{
+    --this_thread.top->depth;
+}
+
+void report_inline_failure(pool& target) noexcept
+{
+    core::of(target).note_failure(*this_thread.top);
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include "queue/task_queue.hpp"
+#include "state/overflow.hpp"
+#include "state/waiting_room.hpp"
+#include "state/worker_state.hpp"
+
+#include <spillway/error.hpp>
+#include <spillway/policy.hpp>
+
+#include <memory>
+
+// What admission is asked, and what it answers.
+
+namespace spillway::detail {
+
+/// The worker that offers a task to its own pool.
+enum class poster : unsigned char {
+    outsider,
+    worker,
+    worker_in_marker,
+};
+
+/// One task on its way in. The transition allocates nothing, so it may ask for something and have
+/// the task offered again.
+struct arrival
+{
+    task_source source;
+    caller from;
+    poster by = poster::outsider;
+    const policy* when_full = nullptr; ///< In place of the pool's.
+    bool is_follow_up = false;         ///< It never meets the policy.
+    bool has_waited = false;           ///< So `max_waiting` does not apply.
+    bool may_grow = true;
+    bool has_reserved_thread = false;
+    task_queue::reader* new_worker = nullptr; ///< Of the thread that was started for it.
+    waiter* producer = nullptr;
+    task_queue::reader* evictor = nullptr; ///< Pins the task that it evicts.
+};
+
+/// A task's record, and what its producer has to do besides building the task there.
+struct reservation
+{
+    place at;
+    bool needs_marker = false; ///< Before the task is built.
+    bool is_due = false; ///< It keeps its order without one, if the running pump does not yield.
+    bool needs_wake = false; ///< After it is; the pool is pinned until then.
+
+    explicit operator bool() const noexcept { return at.entry != nullptr; }
+};
+
+struct admission
+{
+    enum class step : unsigned char {
+        // It is decided.
+        queued,
+        waits, ///< It is queued, and its producer is in the waiting room.
+        refused,
+        run_here,
+        spill,
+        hand_over,
+        // It has to be offered again.
+        needs_segment,
+        needs_thread, ///< One is reserved.
+        needs_thread_waiter,
+        needs_suspended_waiter,
+        report_could_not_refuse,
+        report_flood,
+    };
+
+    step next;
+    reservation reserved = {};
+    errc refusal{};
+    bool is_first_task = false;     ///< Its new thread takes it ahead of the backlog.
+    task_queue::entry evicted = {}; ///< The caller destroys it, and then calls `end_call`.
+    std::shared_ptr<const policy_target> target = {};
+    const char* policy_name = nullptr;
+    duration wait_limit{};
+};
+
+} // namespace spillway::detail

@@ -1,0 +1,466 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include "base/spin_lock.hpp"
+#include "base/timing.hpp"
+#include "queue/task_queue.hpp"
+#include "scheduler/arrival.hpp"
+#include "scheduler/effects.hpp"
+#include "scheduler/work_source.hpp"
+#include "state/admission_window.hpp"
+#include "state/counters.hpp"
+#include "state/life_cycle.hpp"
+#include "state/permit_count.hpp"
+#include "state/poller_tuner.hpp"
+#include "state/roster.hpp"
+#include "state/stall_detector.hpp"
+#include "state/start_backoff.hpp"
+
+#include <spillway/drain_report.hpp>
+#include <spillway/options.hpp>
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <stop_token>
+#include <vector>
+
+namespace spillway::detail {
+
+/// A function that a worker runs ahead of the queue, even if the pool has stopped.
+struct errand
+{
+    std::function<void()> run;
+    list_hook hook = {};
+};
+
+/// They are replaced at each restart.
+struct stop_sources
+{
+    std::stop_source cancelling;
+    std::stop_source closing;
+};
+
+/// The lock, the queue and the states of one pool. A member that takes `effects` is a *transition*:
+/// it takes the lock, changes the states, and lets `settle` work out what follows. It never unlocks
+/// midway, allocates or calls the user's code. Its caller carries out the effects.
+///
+/// Tasks run inside a *pump*, a handler in Asio's queue. While a task is queued and a worker could
+/// take it, a worker is searching, or else a pump or a marker is pending and a worker is polling.
+///
+/// The pool holds one unit of Asio's work. It gives that up only while somebody joins and no task
+/// or tracked executor is left, and takes it again before it adds work. So Asio stops by itself
+/// just when both are out of work, and the pool stops whenever it finds Asio stopped.
+class scheduler
+{
+public:
+    using runner = life_cycle::runner;
+
+    scheduler(core& owner, work_source& io, const options& settings, bool starts_held,
+              std::size_t processors);
+
+    /// Workers use its head directly.
+    task_queue& queue() noexcept { return queue_; }
+
+    /// What may be read without the lock. All but `is_running` affect speed only.
+    struct hints
+    {
+        std::atomic<bool> is_running{false};
+        std::atomic<bool> is_alone{false}; ///< It can have one worker at most.
+        std::atomic<bool> does_io{false};
+        std::atomic<bool> has_noted_io{false}; ///< Since the watchdog's last round.
+        std::atomic<std::size_t> workers{0};
+
+        alignas(2 * cache_line) std::atomic<bool> needs_wake{false};
+        std::atomic<std::size_t> pollers{0};
+        std::atomic<long> own_work{0}; ///< The pool's unit, and its pumps.
+    };
+    const hints& hint() const noexcept { return hints_; }
+
+    /// Lets the states take their course, after a change that they cannot see.
+    void refresh(effects& then) noexcept;
+
+    // Offering a task: admitting.cpp
+
+    /// The usual post. If the result is empty, the task needs `admit`.
+    BOOST_FORCEINLINE reservation try_append(const task_source& source, poster by) noexcept
+    {
+        const std::lock_guard lock(lock_);
+        if (window_.admits(queue_.tickets(), [this] { return queue_.done(); }) &&
+            queue_.make_space(*source.type)) [[likely]]
+            return append(source, by);
+        return {};
+    }
+
+    admission admit(const arrival& task, effects& then) noexcept;
+
+    /// After a task whose reservation `needs_wake` is built.
+    void wake_for_task(effects& then) noexcept;
+
+    /// For a task that ran on its caller.
+    void end_caller_run(outcome ending, effects& then) noexcept;
+
+    /// A worker in the handler of an `async_*` call has no task, but may block.
+    void count_completing(int change) noexcept
+    {
+        completing_.fetch_add(change, std::memory_order_relaxed);
+    }
+
+    // Waiting, permits, and leaving early: waiting.cpp
+
+    /// A thread's look at its own wait.
+    enum class patience : unsigned char {
+        waits_on,
+        must_go, ///< It is let in over the bound.
+        timed_out,
+    };
+    void review_wait(waiter& producer, patience now, effects& then) noexcept;
+
+    bool try_take_permit() noexcept;
+
+    /// `queued` means that the job has its permit.
+    admission admit_for_permit(queue_node& job, const arrival& task, effects& then) noexcept;
+
+    /// A job that gets a permit after a wait, with its reference.
+    struct heir
+    {
+        queue_node* job = nullptr;
+        time_point deadline = never;
+    };
+    heir release_permit(effects& then) noexcept;
+
+    /// These take a job out, and return whether the caller now has that reference.
+    bool withdraw(queue_node& claimed, outcome ending, effects& then) noexcept;
+    bool take_to_run(queue_node& awaited, effects& then) noexcept; ///< `end_caller_run` follows.
+
+    /// Takes out one task of the pool's own calls, as `task_queue::remove_oldest_own` does.
+    task_queue::entry abandon_oldest(task_queue::reader& pin, effects& then) noexcept;
+
+    void abort_jobs(effects& then) noexcept;
+
+    // Workers: working.cpp
+
+    void prestart(effects& then) noexcept;
+    void add_worker(worker_state& started, time_point time, effects& then) noexcept;
+
+    /// Returns false if the pool does not run.
+    bool attach(worker_state& self, time_point time, effects& then) noexcept;
+
+    /// `was_for_task` says that `admit` reserved it. Returns whether it is the first of a run.
+    bool note_failed_start(time_point time, bool was_for_task, effects& then) noexcept;
+    void remove_worker(worker_state& left, effects& then) noexcept;
+
+    struct instruction
+    {
+        enum class step : unsigned char {
+            poll,
+            park, ///< Until `deadline`; then `end_park`. A worker that is woken polls.
+            nap,
+            tidy,
+            run_errand,
+            leave,
+        };
+        step next;
+        time_point deadline = never;
+        errand* task = nullptr;
+    };
+    instruction next_step(worker_state& self, time_point time, effects& then) noexcept;
+
+    /// Returns false if it has been woken after all, and must wait for that signal.
+    bool end_park(worker_state& self) noexcept;
+
+    /// Returns whether it may run tasks, and is then searching. `end_pump` follows in any case.
+    bool begin_pump(worker_state& self) noexcept;
+    void begin_search(worker_state& self) noexcept;
+    void end_search(worker_state& self, effects& then) noexcept;
+    void end_pump(worker_state& self, time_point time, bool has_worked, effects& then) noexcept;
+
+    /// Returns whether the pool's only worker has it, and may do without the lock.
+    bool begin_marker() noexcept
+    {
+        // With `publish`, either this sees a second worker, or that is given a pump.
+        markers_.fetch_sub(1);
+        return hints_.is_alone.load();
+    }
+    bool has_markers() const noexcept { return markers_.load(std::memory_order_relaxed) > 0; }
+
+    void ask_workers_to_tidy(effects& then) noexcept;
+
+    /// Under the lock. Leaves out those that are leaving.
+    void for_each_worker(const std::function<void(worker_state&)>& visit);
+
+    // The life cycle: living.cpp
+
+    enum class release_result : unsigned char {
+        runs,
+        does_not_run,
+        is_stopping, ///< But the `io_context` has been restarted.
+        needs_reopening,
+    };
+
+    /// `takes_over` says that no caller of the `io_context` is to be counted on any more.
+    release_result release(runner by, bool takes_over, effects& then) noexcept;
+
+    /// Returns whether the pool must terminate before it can be reopened.
+    bool begin_restart(effects& then) noexcept;
+
+    /// Swaps the sources, if the pool has terminated. Returns whether it had.
+    bool reopen(stop_sources& fresh, effects& then) noexcept;
+
+    void pause(effects& then) noexcept;
+    void close(effects& then) noexcept;
+    void stop(effects& then) noexcept;
+    void begin_destruction(effects& then) noexcept;
+
+    bool has_stopped() const noexcept;
+    bool is_run_by_workers() const noexcept;
+    stop_sources sources() const noexcept;
+
+    void begin_join(effects& then) noexcept;
+    bool is_about_to_end() const noexcept;
+
+    /// Returns whether the work has run out, so that the pool will terminate.
+    bool end_join(effects& then) noexcept;
+
+    void observe(observer& waiting, effects& then) noexcept;
+
+    /// Returns false if its condition has been met, so that it is about to be told.
+    bool stop_observing(observer& waiting) noexcept;
+
+    // What keeps a pool from ending: holding.cpp
+
+    /// Each errand is expected before it is posted, and keeps the pool from terminating until it
+    /// ends.
+    void expect_errand() noexcept;
+    void post_errand(errand& task, effects& then) noexcept;
+    void end_errand(effects& then) noexcept;
+    errand* take_errand() noexcept; ///< For a caller of the `io_context`.
+
+    /// Tracked executors. The first two return false if they need the transition that follows them.
+    bool try_add_work() noexcept;
+    bool try_subtract_work(std::size_t units) noexcept;
+    void add_work(effects& then) noexcept;
+    void subtract_work(std::size_t units, effects& then) noexcept;
+
+    /// A *call* is the user's code outside a worker's loop. The pool is not idle meanwhile.
+    void begin_call() noexcept;
+    bool begin_call_unless_destroyed() noexcept;
+    void end_call(effects& then) noexcept;
+
+    /// For a pump or a completion that Asio runs outside a worker's loop.
+    void take_pump(effects& then) noexcept;
+    void count_io_handler(outcome ending) noexcept;
+
+    bool pin_unless_stopped() noexcept;
+    void unpin() noexcept { pins_.fetch_sub(1, std::memory_order_release); }
+    bool is_pinned() const noexcept { return pins_.load(std::memory_order_acquire) > 0; }
+
+    // The watchdog: watching.cpp
+
+    /// What would have to be done if I/O turned up while the watchdog sleeps.
+    enum class dormancy : unsigned char {
+        awake,
+        start_first_thread,
+        find_worker,
+        measure_lag,
+    };
+
+    struct watch_result
+    {
+        dormancy sleep = dormancy::awake;
+        bool may_need_thread = false;
+    };
+    watch_result watch(time_point time, std::uint64_t preemptions, effects& then) noexcept;
+    void add_io_thread(effects& then) noexcept;
+    void note_io(time_point time, effects& then) noexcept;
+    void note_probe(time_point time, effects& then) noexcept;
+
+    // status.cpp
+
+    /// All but the histograms and `blocked`.
+    pool_stats read(time_point time) noexcept;
+    std::size_t most_workers() const noexcept;
+
+    /// Fills in `aborted` and `handlers_left`.
+    void describe(drain_report& report) const noexcept;
+
+    /// Swaps the queue's options with those in `settings`.
+    void reconfigure(options& settings, effects& then) noexcept;
+
+private:
+    class transition
+    {
+    public:
+        transition(scheduler& self, effects& then) noexcept
+            : lock_(self.lock_), self_(self), then_(then)
+        {
+        }
+        transition(const transition&) = delete;
+        transition& operator=(const transition&) = delete;
+        ~transition() { self_.settle(then_, wakes); }
+
+        bool wakes = true;
+
+    private:
+        const std::lock_guard<spin_lock> lock_;
+        scheduler& self_;
+        effects& then_;
+    };
+
+    /// Whose posts must keep their order with Asio's own handlers, as on a one-thread `io_context`.
+    enum class ordering : unsigned char {
+        nobodys,
+        workers,
+        everybodys, ///< The thread that will run the pool cannot be told from others.
+    };
+
+    // admitting.cpp
+    BOOST_FORCEINLINE reservation append(const task_source& source, poster by) noexcept
+    {
+        const task_type& type = *source.type;
+        reservation made;
+        if (type.kind == task_kind::handler &&
+            ordering_ > (by == poster::outsider ? ordering::workers : ordering::nobodys)) {
+            made.needs_marker = take_marker(by);
+            made.is_due = !made.needs_marker;
+        }
+        made.needs_wake = needs_wake_ && !made.needs_marker;
+        const bool may_expire = stamps_every_task_ && type.kind == task_kind::posted;
+        made.at =
+            queue_.reserve(type, sampler_.next(made.needs_wake || may_expire), made.needs_marker);
+        if (made.needs_wake) [[unlikely]]
+            pins_.fetch_add(1, std::memory_order_relaxed);
+        if (type.kind == task_kind::job)
+            append_job(made.at, source);
+        return made;
+    }
+    bool take_marker(poster by) noexcept;
+    void append_job(const place& at, const task_source& source) noexcept;
+    admission decide(const arrival& task, effects& then) noexcept;
+    admission overflow(const arrival& task, const load& now, effects& then) noexcept;
+    admission enqueue(const arrival& task, load now) noexcept;
+    admission evict_for(const arrival& task, effects& then) noexcept;
+    admission refuse(errc reason) noexcept;
+    bool is_flooded_while_stopped() noexcept;
+    void begin_caller_run() noexcept;
+
+    // waiting.cpp
+    void admit_waiters(effects& then) noexcept;
+    void dismiss(waiter& producer, effects& then) noexcept;
+    void refuse(waiter& producer, errc reason, node_list& refused, effects& then) noexcept;
+    bool take_out(queue_node& queued, effects& then) noexcept;
+    void note_removed(queue_node& queued, effects& then) noexcept;
+    void remove_jobs(effects& then) noexcept;
+
+    // working.cpp
+    bool should_retire(worker_state& self, time_point time) noexcept;
+    bool is_wanted_as_poller(std::size_t other_pollers) const noexcept;
+    void summon_all(effects& then) noexcept;
+
+    // living.cpp
+    void adopt_limits(effects& then) noexcept;
+    void shut(effects& then) noexcept;
+    void halt(effects& then) noexcept;
+    void halt_if_io_stopped(effects& then) noexcept;
+    void hold_work(effects& then) noexcept;
+    void end_if_out_of_work(effects& then) noexcept;
+    bool is_idle() const noexcept;
+    bool has_terminated() const noexcept;
+    bool is_met(const observer& waiting) const noexcept;
+
+    // watching.cpp
+    void watch_by(time_point time, effects& then) noexcept;
+    void watch_soon(effects& then) noexcept;
+    void expect_io() noexcept;
+    void review_pollers(time_point time, std::uint64_t preemptions, effects& then) noexcept;
+    bool review_reactor(time_point time, effects& then) noexcept;
+    dormancy plan_next_round(time_point time, effects& then) noexcept;
+
+    // settling.cpp
+    void settle(effects& then, bool wakes) noexcept;
+    void start_threads(std::size_t at_least, effects& then) noexcept;
+    void wake_workers(effects& then) noexcept;
+    void post_pump(effects& then) noexcept;
+    void unpark(effects& then) noexcept;
+    void keep_alive_for(effects& then) noexcept;
+    void publish() noexcept;
+    void publish_wake() noexcept;
+    void check_invariants() const noexcept;
+    void apply_limits() noexcept;
+    load current_load() const noexcept;
+    std::size_t wanted_pollers() const noexcept;
+    bool may_give_tasks() const noexcept;
+    bool needs_unpark() const noexcept;
+    bool has_pending_io(long other_own_work = 0) const noexcept;
+    bool does_io() const noexcept { return hints_.does_io.load(std::memory_order_relaxed); }
+    std::size_t worker_limit() const noexcept
+    {
+        return configured_.max_threads + roster_.attached();
+    }
+
+    // What a producer touches.
+    alignas(2 * cache_line) mutable spin_lock lock_;
+    const bool stamps_every_task_;
+    bool needs_wake_ = false;
+    ordering ordering_ = ordering::nobodys;
+    admission_window window_;
+    wait_sampler sampler_;
+    task_queue queue_;
+
+    alignas(2 * cache_line) hints hints_;
+    alignas(2 * cache_line) std::atomic<std::size_t> tracked_{0}; // to and from 0 under the lock
+    alignas(2 * cache_line) std::atomic<std::size_t> pins_{0};
+    std::atomic<std::size_t> markers_{0};
+    std::atomic<std::size_t> completing_{0};
+
+    alignas(2 * cache_line) core& owner_;
+    work_source& io_;
+    const bool starts_held_;
+    const bool prestarts_;
+    const std::size_t max_waiting_;
+    const std::size_t processors_;
+    queue_options queue_options_;
+    limits configured_;
+    limits limits_; // less the threads that a caller of the `io_context` stands in for
+
+    life_cycle life_;
+    roster roster_;
+    waiting_room room_;
+    permit_count permits_;
+    start_backoff starts_;
+    stall_detector stalls_;
+    poller_tuner tuner_;
+    counters counters_;
+
+    bool holds_work_ = true;
+    bool has_run_out_ = false; // and has stopped the `io_context` for that reason
+    bool is_pump_pending_ = false;
+    long pumps_ = 0; // pending, or run by a worker
+    bool keeps_core_ = false;
+    bool has_alert_ = false;
+    bool has_planned_trim_ = false;
+    bool has_reported_handler_ = false; // that could not be refused
+    std::size_t reserved_tasks_ = 0;    // whose threads are being started
+    std::size_t calls_ = 0;
+    std::size_t joiners_ = 0;
+    std::size_t open_errands_ = 0;
+    intrusive_list<errand, &errand::hook> errands_;
+    observer_list observers_;
+    stop_sources sources_;
+    time_point next_watch_ = never;
+
+    /// Since the last restart.
+    struct
+    {
+        std::size_t aborted_jobs = 0;
+        std::size_t posts_while_stopped = 0;
+    } this_life_;
+};
+
+/// Makes a `permit` of one that the scheduler has counted.
+struct permit_access
+{
+    static permit make(core& owner) noexcept { return permit(&owner); }
+};
+
+} // namespace spillway::detail

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// What follows from the states, whatever has changed them.
+
+#include "scheduler/scheduler.hpp"
+
+#include <boost/assert.hpp>
+
+#include <algorithm>
+
+namespace spillway::detail {
+namespace {
+
+// A store would take the line from every reader, even if it changed nothing.
+template <class T>
+void update_hint(std::atomic<T>& hint, T value) noexcept
+{
+    if (hint.load(std::memory_order_relaxed) != value)
+        hint.store(value);
+}
+
+} // namespace
+
+scheduler::scheduler(core& owner, work_source& io, const options& settings, bool starts_held,
+                     std::size_t processors)
+    : stamps_every_task_(settings.max_queue_time != duration::max()),
+      owner_(owner),
+      io_(io),
+      starts_held_(starts_held),
+      prestarts_(starts_held || settings.prestart),
+      max_waiting_(settings.max_waiting),
+      processors_(processors),
+      queue_options_(settings.queue),
+      configured_(limits_of(settings)),
+      limits_(configured_),
+      permits_(settings.permits)
+{
+    io_.retain();
+}
+
+void scheduler::refresh(effects& then) noexcept
+{
+    const transition step(*this, then);
+}
+
+void scheduler::settle(effects& then, bool wakes) noexcept
+{
+    update_hint(hints_.is_alone, worker_limit() <= 1); // before the markers are counted
+    admit_waiters(then);
+    end_if_out_of_work(then);
+    start_threads(keeps_core_ ? limits_.core_threads : 0, then);
+    if (roster_.present() == 0 && open_errands_ == 0 && life_.terminate())
+        then.terminates = true;
+    if (wakes)
+        wake_workers(then);
+    if (life_.is_running() && queue_.has_spare_segments() &&
+        !std::exchange(has_planned_trim_, true))
+        watch_by(now() + stall_detector::memory, then);
+    keep_alive_for(then);
+
+    for (auto next = observers_.begin(); next != observers_.end();) {
+        observer& waiting = *next++;
+        if (is_met(waiting)) {
+            waiting.is_waiting = false;
+            then.met.splice(then.met.end(), observers_, observers_.iterator_to(waiting));
+        }
+    }
+    publish();
+    check_invariants();
+}
+
+void scheduler::keep_alive_for(effects& then) noexcept
+{
+    if (then.runs_user_code()) {
+        then.kept_by = effects::hold::call;
+        ++calls_;
+    } else if (then.uses_pool()) {
+        then.kept_by = effects::hold::pin;
+        pins_.fetch_add(1, std::memory_order_relaxed);
+    }
+}
+
+void scheduler::apply_limits() noexcept
+{
+    std::size_t lent = life_.is_run_by(runner::caller_and_workers) ? 1 : 0;
+    if (life_.is_run_by(runner::caller))
+        lent = configured_.max_threads;
+    limits_ = configured_;
+    limits_.core_threads -= std::min(limits_.core_threads, lent);
+    limits_.max_threads -= std::min(limits_.max_threads, lent);
+}
+
+load scheduler::current_load() const noexcept
+{
+    const std::size_t in_handlers =
+        does_io() ? roster_.pollers_in_handlers(stalls_.has_stalled()) : 0;
+    const std::size_t lent = configured_.max_threads - limits_.max_threads;
+    return {queue_.tickets() + reserved_tasks_ - queue_.done(),
+            std::min(roster_.task_workers(), roster_.workers() - in_handlers) + lent,
+            roster_.task_threads()};
+}
+
+void scheduler::start_threads(std::size_t at_least, effects& then) noexcept
+{
+    if (!starts_.allows_retry())
+        return;
+    const auto start = [&] {
+        roster_.reserve(false);
+        ++then.threads_to_start;
+    };
+    while (life_.is_running() && roster_.task_threads() < limits_.max_threads &&
+           (roster_.task_threads() < at_least || backlog_needs_thread(limits_, current_load()))) {
+        if (!roster_.promote())
+            start();
+    }
+    if (!errands_.empty() && roster_.workers() == 0 && life_.is_run_by(runner::workers))
+        start();
+}
+
+// Asio chooses which poller gets a handler, so a trickle keeps them all alive. Workers that should
+// be able to retire therefore park, until the watchdog finds that they are needed.
+std::size_t scheduler::wanted_pollers() const noexcept
+{
+    const std::size_t core = !limits_.core_threads_retire || does_io() ? limits_.core_threads : 0;
+    const std::size_t all =
+        std::max({std::size_t{1}, core + roster_.attached(), stalls_.needed_pollers()});
+    return tuner_.is_thinned() ? poller_tuner::fewer_than(all, processors_) : all;
+}
+
+bool scheduler::may_give_tasks() const noexcept
+{
+    return life_.is_running() && roster_.count(activity::searching) == 0 &&
+           roster_.has_task_slot(worker_limit());
+}
+
+// In a pool that does I/O any poller may be stuck in a handler, so one more joins them for a task.
+bool scheduler::needs_unpark() const noexcept
+{
+    const std::size_t pollers = roster_.count(activity::polling);
+    return roster_.count(activity::parked) > 0 &&
+           (pollers == 0 || (does_io() && !tuner_.is_thinned() && pollers <= wanted_pollers()));
+}
+
+void scheduler::wake_workers(effects& then) noexcept
+{
+    if (may_give_tasks() && !queue_.empty()) {
+        if (markers_.load() == 0)
+            post_pump(then);
+        if (needs_unpark())
+            unpark(then);
+    }
+
+    if (life_.is_running() && roster_.count(activity::parked) > 0) {
+        const std::size_t idle =
+            roster_.count(activity::polling) + roster_.count(activity::searching);
+        const bool all_sleep = roster_.count(activity::parked) == roster_.workers();
+        if (all_sleep || (idle < wanted_pollers() && (does_io() || has_pending_io())))
+            unpark(then);
+    }
+
+    // A call through an `io_context&` runs nothing of ours unless a pump lies in wait for it.
+    const bool awaits_caller =
+        starts_held_ && !life_.is_running() && roster_.present() + calls_ == 0;
+    if (awaits_caller || roster_.awaits_poller() ||
+        (!errands_.empty() && !life_.is_run_by(runner::workers)))
+        post_pump(then);
+}
+
+void scheduler::post_pump(effects& then) noexcept
+{
+    if (is_pump_pending_ || life_.is_being_destroyed())
+        return;
+    hold_work(then);
+    then.posts_pump = is_pump_pending_ = true;
+    ++pumps_;
+}
+
+void scheduler::unpark(effects& then) noexcept
+{
+    if (worker_state* const sleeper = roster_.unpark())
+        then.woken.push_back(*sleeper);
+}
+
+// A running handler counts. While a pump or a probe is on its way in, the answer may be a false no.
+bool scheduler::has_pending_io(long other_own_work) const noexcept
+{
+    const long own = (holds_work_ ? 1 : 0) + pumps_ + (stalls_.is_probing() ? 1 : 0);
+    return io_.outstanding() > own + other_own_work;
+}
+
+// The one place that decides what may pass without a transition.
+void scheduler::publish() noexcept
+{
+    if (life_.is_running() && !life_.is_closed() && holds_work_ && reserved_tasks_ == 0) {
+        // A worker may start on a completion handler at any time, without telling anybody.
+        const bool are_free = !does_io() && roster_.task_threads() >= limits_.max_threads;
+        const std::size_t lent = configured_.max_threads - limits_.max_threads;
+        window_.open(limits_, {0, roster_.task_workers() + lent, roster_.task_threads()}, are_free);
+    } else {
+        window_.close();
+    }
+
+    if (worker_limit() > 1 || life_.is_being_destroyed())
+        ordering_ = ordering::nobodys;
+    else if (life_.is_running() && life_.is_run_by(runner::workers))
+        ordering_ = ordering::workers;
+    else
+        ordering_ = ordering::everybodys;
+
+    update_hint(hints_.is_running, life_.is_running());
+    update_hint(hints_.workers, roster_.workers());
+    publish_wake();
+}
+
+void scheduler::publish_wake() noexcept
+{
+    needs_wake_ = may_give_tasks() && (!is_pump_pending_ || needs_unpark());
+    hints_.needs_wake.store(needs_wake_, std::memory_order_relaxed);
+    hints_.pollers.store(roster_.count(activity::polling), std::memory_order_relaxed);
+    hints_.own_work.store((holds_work_ ? 1 : 0) + pumps_, std::memory_order_relaxed);
+}
+
+void scheduler::check_invariants() const noexcept
+{
+    BOOST_ASSERT(roster_.is_consistent());
+    BOOST_ASSERT(queue_.done() <= queue_.tickets());
+    BOOST_ASSERT(pumps_ >= (is_pump_pending_ ? 1 : 0));
+    BOOST_ASSERT(errands_.size() <= open_errands_);
+    BOOST_ASSERT(counters_.events.running_on_callers <= calls_);
+    BOOST_ASSERT(room_.for_permit() == 0 || permits_.is_exhausted());
+    BOOST_ASSERT(holds_work_ || life_.is_running());
+    BOOST_ASSERT(life_.is_running() || roster_.count(activity::parked) == 0);
+    BOOST_ASSERT(!life_.has_stopped() || room_.for_room() + room_.for_permit() == 0);
+}
+
+} // namespace spillway::detail

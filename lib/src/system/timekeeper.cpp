@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "system/timekeeper.hpp"
+
+#include "base/process_wide.hpp"
+#include "base/thread_state.hpp"
+#include "system/service_thread.hpp"
+
+#include <boost/intrusive/set.hpp>
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace spillway::detail {
+
+class timekeeper
+{
+public:
+    explicit timekeeper(const char* thread_name) : thread_name_(thread_name) { start(); }
+
+    // The last owner may be an alarm's function; the thread then deletes the object on its way out.
+    static void destroy(timekeeper* self) noexcept
+    {
+        if (self->generation_ != fork_generation()) // it has no thread to stop, and is left
+            return;
+        const bool on_own_thread = self->is_own_thread();
+        {
+            const std::lock_guard lock(self->mutex_);
+            self->stopping_ = true;
+            self->orphaned_ = on_own_thread;
+        }
+        if (on_own_thread)
+            return;
+        self->changed_.notify_one();
+        self->thread_.join();
+        delete self;
+    }
+
+    void set(alarm& entry, time_point time) noexcept
+    {
+        survive_fork();
+        const std::lock_guard lock(mutex_);
+        if (entry.is_linked() && entry.time_ <= time)
+            return;
+        unlink(entry);
+        entry.time_ = time;
+        alarms_.insert(entry);
+        if (time < wake_time_)
+            changed_.notify_one();
+    }
+
+    void cancel(alarm& entry) noexcept
+    {
+        survive_fork();
+        std::unique_lock lock(mutex_);
+        if (!is_own_thread())
+            rung_.wait(lock, [&] { return ringing_ != &entry; });
+        else if (ringing_ == &entry)
+            ringing_ = nullptr; // its address may be reused before the function returns
+        unlink(entry);
+    }
+
+    void await_ring() noexcept
+    {
+        survive_fork();
+        std::unique_lock lock(mutex_);
+        const std::uint64_t started = rings_started_;
+        if (!is_own_thread())
+            rung_.wait(lock, [&] { return rings_ended_ >= started; });
+    }
+
+    bool is_own_thread() const noexcept { return std::this_thread::get_id() == thread_.get_id(); }
+
+private:
+    void unlink(alarm& entry) noexcept
+    {
+        if (entry.is_linked())
+            alarms_.erase(alarms_.iterator_to(entry));
+    }
+
+    void start()
+    {
+        const std::lock_guard lock(mutex_); // the thread reads `thread_`
+        thread_ = start_service_thread(thread_name_, [this] { run(); });
+    }
+
+    // In a forked child the thread is gone, though the lock and the conditions may remember it.
+    void survive_fork() noexcept
+    {
+        if (generation_ == fork_generation()) [[likely]]
+            return;
+        generation_ = fork_generation();
+        std::construct_at(&mutex_);
+        std::construct_at(&changed_);
+        std::construct_at(&rung_);
+        std::construct_at(&thread_);
+        ringing_ = nullptr;
+        rings_ended_ = rings_started_;
+        start();
+    }
+
+    void run()
+    {
+        this_thread.is_timekeeper = true;
+        std::unique_lock lock(mutex_);
+        while (!stopping_) {
+            const time_point next = alarms_.empty() ? never : alarms_.begin()->time_;
+            if (next > now()) {
+                wake_time_ = next;
+                if (next == never)
+                    changed_.wait(lock);
+                else
+                    changed_.wait_until(lock, next);
+                wake_time_ = time_point::min();
+                continue;
+            }
+            alarm& due = *alarms_.begin();
+            unlink(due);
+            ringing_ = &due;
+            ++rings_started_;
+            lock.unlock();
+            due.ring_(due.argument_);
+            lock.lock();
+            ringing_ = nullptr;
+            ++rings_ended_;
+            rung_.notify_all();
+        }
+        if (orphaned_) {
+            lock.unlock();
+            thread_.detach();
+            delete this;
+        }
+    }
+
+    const char* thread_name_;
+    unsigned generation_ = fork_generation();
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::condition_variable rung_;
+    boost::intrusive::multiset<alarm> alarms_;
+    const alarm* ringing_ = nullptr;
+    std::uint64_t rings_started_ = 0;
+    std::uint64_t rings_ended_ = 0;
+    time_point wake_time_ = time_point::min();
+    bool stopping_ = false;
+    bool orphaned_ = false;
+    std::thread thread_;
+};
+
+std::shared_ptr<timekeeper> make_timekeeper(const char* thread_name)
+{
+    return {new timekeeper(thread_name), timekeeper::destroy};
+}
+
+bool is_own_thread(const timekeeper& keeper) noexcept
+{
+    return keeper.is_own_thread();
+}
+
+void await_ring(timekeeper& keeper) noexcept
+{
+    keeper.await_ring();
+}
+
+void alarm::ring_by(time_point time) noexcept
+{
+    keeper_->set(*this, time);
+}
+
+void alarm::cancel() noexcept
+{
+    keeper_->cancel(*this);
+}
+
+} // namespace spillway::detail

@@ -9,6 +9,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/defer.hpp>
 #include <boost/asio/detached.hpp>
+#include <boost/asio/experimental/channel.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -114,6 +115,54 @@ void spaced_calls(const settings& s, Peer& peer)
     report_per(calls, "time", total);
 }
 
+// Each producer waits for a timer that is always due.
+template <class Executor>
+asio::awaitable<void> timer_loop(Executor executor, std::size_t n)
+{
+    for (asio::steady_timer timer(executor, clock::time_point()); n > 0; --n) {
+        co_await timer.async_wait(asio::use_awaitable);
+        tally::add();
+    }
+}
+
+template <class Executor>
+asio::awaitable<void> channel_loop(Executor executor, std::size_t n)
+{
+    using channel = asio::experimental::channel<void(boost::system::error_code)>;
+    const auto pipe = std::make_shared<channel>(executor);
+    const auto send = [pipe, n]() -> asio::awaitable<void> {
+        for (std::size_t i = 0; i < n; ++i)
+            co_await pipe->async_send({}, asio::use_awaitable);
+    };
+    asio::co_spawn(executor, send, asio::detached);
+    while (n-- > 0) {
+        co_await pipe->async_receive(asio::use_awaitable);
+        tally::add();
+    }
+}
+
+template <class Executor, class Loop>
+void loops_beside_io(const settings& s, const Executor& executor, Loop loop)
+{
+    asio::steady_timer timer(executor, 1h);
+    timer.async_wait(asio::detached);
+    time_tasks(s, [&](std::size_t n) {
+        for (std::size_t i = 0; i < s.producers; ++i)
+            asio::co_spawn(executor, loop(executor, n), asio::detached);
+    });
+}
+
+// `is_pending` keeps a second timer waiting throughout.
+template <class Peer>
+void flood_after_io(const settings& s, Peer& peer, bool is_pending)
+{
+    asio::steady_timer first(peer.executor, 1ms), second(peer.executor, 1h);
+    first.async_wait(asio::use_future).get();
+    if (is_pending)
+        second.async_wait(asio::detached);
+    flood(s, [&](auto task) { peer.post(task); });
+}
+
 template <class Peer>
 bool run_asio_workload(const settings& s, Peer peer)
 {
@@ -129,6 +178,12 @@ bool run_asio_workload(const settings& s, Peer peer)
         branch_out<1>(s, peer, [&](auto task) { asio::defer(executor, std::move(task)); });
     else if (s.workload == "chain_beside_io")
         chain_beside_io(s, peer);
+    else if (s.workload == "timers_beside_io")
+        loops_beside_io(s, executor, timer_loop<decltype(peer.executor)>);
+    else if (s.workload == "channels_beside_io")
+        loops_beside_io(s, executor, channel_loop<decltype(peer.executor)>);
+    else if (s.workload == "flood_after_io" || s.workload == "flood_beside_io")
+        flood_after_io(s, peer, s.workload == "flood_beside_io");
     else if (s.workload == "yield")
         yield_loops(s, peer, std::identity());
     else if (s.workload == "submit" && s.gap_us > 0)

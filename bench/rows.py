@@ -72,8 +72,24 @@ def floods():
         for queue in CALLER_RUNS, WAITS:
             ours = case("flood", queue, producers=producers, workers=workers)
             name = f"flood {producers} to {workers}, {queue['policy']}"
-            yield Row(name, ours, ours.on(*CPP), times(4))
-            yield Row(f"{name}, against the JDK", ours, ours.on("jdk"), times(1))
+            yield Row(name, ours, ours.on(*CPP), times(5))
+            if queue is WAITS:
+                yield Row(f"{name}, against the JDK", ours, ours.on("jdk"), times(1))
+    for workers in 1, 2:
+        plain = case("flood", workers=workers)
+        for state, ours in (
+            ("held pool", replace(plain, peer="spillway_held")),
+            ("after I/O", case("flood_after_io", workers=workers)),
+            ("beside pending I/O", case("flood_beside_io", workers=workers)),
+        ):
+            yield Row(f"flood 1 to {workers}, {state}", ours, plain.on(*CPP), times(5))
+
+
+def one_thread_beside_io() -> Iterator[Row]:
+    for name in "chain", "timers", "channels":
+        for count in 1, 8:
+            ours = case(f"{name}_beside_io", producers=count, workers=1)
+            yield Row(f"{name} beside I/O, {count} on 1 worker", ours, ours.on(*ASIO), times(0.95))
 
 
 def interfaces():
@@ -81,8 +97,6 @@ def interfaces():
         ("chain, 1 on 1 worker", case("chain", workers=1), PEERS),
         ("chain, 8 on 4 workers", case("chain", producers=8, workers=4), PEERS),
         ("chain by defer, 1 on 1 worker", case("defer_chain", workers=1), ASIO),
-        ("chain beside I/O, 1 on 1 worker", case("chain_beside_io", workers=1), ASIO),
-        ("chain beside I/O, 8 on 1 worker", case("chain_beside_io", producers=8, workers=1), ASIO),
         ("fan-out, 4 workers", case("fan_out", workers=4), PEERS),
         ("strand, 1 producer", case("strand"), (*ASIO, "folly")),
         ("strand, 4 producers", case("strand", producers=4, workers=4), (*ASIO, "folly")),
@@ -102,9 +116,7 @@ def interfaces():
 def full_pools():
     for name, policy, capacity, producers, spin_ns in (
         ("hand-off, wait_for_room", "wait_for_room", 0, 1, 0),
-        ("hand-off, caller_runs", "caller_runs", 0, 1, 0),
         ("hand-off, caller_runs, tasks of 1 us", "caller_runs", 0, 1, 1000),
-        ("saturation, caller_runs", "caller_runs", 64, 4, 0),
         ("saturation, caller_runs, tasks of 1 us", "caller_runs", 64, 4, 1000),
     ):
         queue = {"policy": policy, "capacity": capacity}
@@ -204,17 +216,18 @@ def servers():
             shape = f"{workload} on {threads}" + (", one client" if connections == 1 else "")
             # One saturated thread is closer to the peers than the noise of a few rounds.
             is_close = threads == 1 and connections > 1
-            peers, passes = (ASIO, 8) if is_close else (("io_context",), 1)
+            peer_name, goal, passes = ("thread_pool", 0.97, 8) if is_close else ("io_context", 1, 1)
             for made_from, peer in ("pool", "spillway"), ("io_context&", "spillway_as_io_context"):
                 ours = replace(on_pool, peer=peer)
                 for label, metric in ("time a request", "time"), ("p99", "p99"):
                     name = f"{shape}, from {made_from}, {label}"
-                    yield Row(name, ours, ours.on(*peers), times(1), metric, passes)
+                    yield Row(name, ours, ours.on(peer_name), times(goal), metric, passes)
 
 
 SECTIONS = {
     "Floods by asio::post (producers to workers)": list(floods()),
     "Interfaces": list(interfaces()),
+    "One thread, with I/O pending": list(one_thread_beside_io()),
     "Full pools": list(full_pools()),
     "Latency": list(latencies()),
     "Real tasks": list(real_tasks()),

@@ -231,8 +231,21 @@ bool run_on_pool_from_options(const settings& s)
     return true;
 }
 
+bool run_on_held_pool(const settings& s)
+{
+    spillway::pool pool(s.workers, spillway::held);
+    const auto work = asio::make_work_guard(pool);
+    const std::jthread runner([&pool](const std::stop_token& token) {
+        const std::stop_callback stop(token, [&pool] { pool.stop(); });
+        pool.run();
+    });
+    return run_asio_workload(s, spillway_peer{{pool.get_executor()}, &pool});
+}
+
 bool run(const settings& s)
 {
+    if (s.peer == "spillway_held")
+        return run_on_held_pool(s);
     if (s.workload != "http" && s.workload != "echo")
         return run_on_pool_from_options(s);
     spillway::pool pool(s.workers);

@@ -130,7 +130,8 @@ public:
     void add_spare(std::unique_ptr<segment> added) noexcept;
 
     /// Tail. The caller must build the task and publish the record.
-    place reserve(const task_type& type, wait_sample sample, bool is_marked) noexcept
+    BOOST_FORCEINLINE place reserve(const task_type& type, wait_sample sample,
+                                    bool is_marked) noexcept
     {
         const std::size_t size = sizeof(record) + (sample.weight ? task_alignment : 0) +
                                  ((type.size + task_alignment - 1) & ~(task_alignment - 1));
@@ -167,7 +168,8 @@ public:
     /// ticket after it has been seen, and so knows of all that happened before it was queued.
     /// A marked task leaves only if it has been released, here or by `release_through`.
     template <class Predicate>
-    entry pop(reader& consumer, Predicate is_barred, std::uint64_t released_below = 0) noexcept
+    BOOST_FORCEINLINE entry pop(reader& consumer, Predicate is_barred,
+                                std::uint64_t released_below = 0) noexcept
     {
         const std::lock_guard lock(head_lock_);
         count(consumer);

@@ -56,7 +56,11 @@ public:
     {
         struct pending
         {
-            ~pending() { carry_out(state, due); }
+            ~pending()
+            {
+                if (!due.empty())
+                    carry_out(state, due);
+            }
             core& state;
             effects due = {};
         } then{*this};

@@ -17,7 +17,8 @@ bool scheduler::take_marker(poster by) noexcept
     if (ordering_ == ordering::workers && !is_pinned() &&
         !has_pending_io(by == poster::worker_in_marker ? 1 : 0))
         return false;
-    markers_.fetch_add(1, std::memory_order_relaxed);
+    markers_sent_.store(markers_sent_.load(std::memory_order_relaxed) + 1,
+                        std::memory_order_relaxed);
     return true;
 }
 
@@ -44,10 +45,15 @@ void scheduler::wake_for_task(effects& then) noexcept
 
 admission scheduler::admit(const arrival& task, effects& then) noexcept
 {
-    transition step(*this, then);
+    const std::lock_guard lock(lock_);
+    const bool was_settled = holds_work_ && !task.has_reserved_thread;
     reserved_tasks_ -= task.has_reserved_thread ? 1 : 0;
     admission result = decide(task, then);
-    step.wakes = !result.reserved.needs_wake;
+    // A full pool turns many tasks away, and only its counters change.
+    const bool is_turned_away =
+        result.next == admission::step::refused || result.next == admission::step::run_here;
+    if (!was_settled || !is_turned_away)
+        settle(then, !result.reserved.needs_wake);
     return result;
 }
 
@@ -189,10 +195,13 @@ void scheduler::begin_caller_run() noexcept
 
 void scheduler::end_caller_run(outcome ending, effects& then) noexcept
 {
-    const transition step(*this, then);
+    const std::lock_guard lock(lock_);
     ++counters_.ended[ending];
     --counters_.events.running_on_callers;
     --calls_;
+    if (!observers_.empty() || joiners_ > 0 || !life_.is_running() ||
+        !life_.is_run_by(runner::workers))
+        settle(then, true);
 }
 
 } // namespace spillway::detail

@@ -49,6 +49,11 @@ struct effects
         call, ///< The pool is not idle, as the user's code may run.
     };
 
+    bool empty() const noexcept
+    {
+        return kept_by == hold::none && woken.empty() && released.empty() && met.empty();
+    }
+
     bool uses_pool() const noexcept { return posts_pump || posts_probe || watch_time != never; }
 
     bool runs_user_code() const noexcept

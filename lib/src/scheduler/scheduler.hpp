@@ -179,10 +179,13 @@ public:
     bool begin_marker() noexcept
     {
         // With `publish`, either this sees a second worker, or that is given a pump.
-        markers_.fetch_sub(1);
+        markers_arrived_.fetch_add(1);
         return hints_.is_alone.load();
     }
-    bool has_markers() const noexcept { return markers_.load(std::memory_order_relaxed) > 0; }
+    bool has_markers() const noexcept
+    {
+        return markers_arrived_.load() != markers_sent_.load(std::memory_order_relaxed);
+    }
 
     void ask_workers_to_tidy(effects& then) noexcept;
 
@@ -297,9 +300,7 @@ private:
         }
         transition(const transition&) = delete;
         transition& operator=(const transition&) = delete;
-        ~transition() { self_.settle(then_, wakes); }
-
-        bool wakes = true;
+        ~transition() { self_.settle(then_, true); }
 
     private:
         const std::lock_guard<spin_lock> lock_;
@@ -410,7 +411,8 @@ private:
     alignas(2 * cache_line) hints hints_;
     alignas(2 * cache_line) std::atomic<std::size_t> tracked_{0}; // to and from 0 under the lock
     alignas(2 * cache_line) std::atomic<std::size_t> pins_{0};
-    std::atomic<std::size_t> markers_{0};
+    std::atomic<std::size_t> markers_sent_{0}; // written under the lock
+    std::atomic<std::size_t> markers_arrived_{0};
     std::atomic<std::size_t> completing_{0};
 
     alignas(2 * cache_line) core& owner_;

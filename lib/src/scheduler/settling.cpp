@@ -144,7 +144,7 @@ bool scheduler::needs_unpark() const noexcept
 void scheduler::wake_workers(effects& then) noexcept
 {
     if (may_give_tasks() && !queue_.empty()) {
-        if (markers_.load() == 0)
+        if (!has_markers())
             post_pump(then);
         if (needs_unpark())
             unpark(then);

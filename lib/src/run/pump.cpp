@@ -157,6 +157,16 @@ private:
         return found;
     }
 
+    // Producers send no wake-up while a worker searches. That takes the lock, so it is not said
+    // while they would send none anyway.
+    void cover_queue() noexcept
+    {
+        if (!is_searching_ && hints_.needs_wake.load(std::memory_order_relaxed)) {
+            is_searching_ = true;
+            state_.sched.begin_search(self_);
+        }
+    }
+
     task_queue::entry spin() noexcept
     {
         task_queue::entry found;
@@ -172,11 +182,13 @@ private:
         if (!self_.task_habit.wants_to_spin())
             return {};
         if (state_.spinners.fetch_add(1, std::memory_order_relaxed) < state_.most_spinners) {
-            if (!is_searching_ && hints_.needs_wake.load(std::memory_order_relaxed)) {
-                is_searching_ = true;
-                state_.sched.begin_search(self_);
-            }
-            self_.task_habit.spin(is_over, patience);
+            cover_queue();
+            self_.task_habit.spin(
+                [&] {
+                    cover_queue();
+                    return is_over();
+                },
+                patience);
         }
         state_.spinners.fetch_sub(1, std::memory_order_relaxed);
         return found;

@@ -38,16 +38,18 @@ void back_off(unsigned round) noexcept
         std::this_thread::sleep_for(std::chrono::microseconds(50));
 }
 
-bool spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
-                std::chrono::nanoseconds limit) noexcept
+spin_result spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
+                       std::chrono::nanoseconds limit) noexcept
 {
     const auto start = now();
-    for (std::chrono::nanoseconds spent{}; spent < limit; spent = now() - start) {
+    std::chrono::nanoseconds spent{};
+    for (; spent < limit; spent = now() - start) {
         if (spent >= delay && ready(argument))
-            return true;
+            return spin_result::ready;
         relax(1);
     }
-    return false;
+    return spent > limit + std::chrono::microseconds(500) ? spin_result::preempted
+                                                          : spin_result::timed_out;
 }
 
 void spin_lock::contend() noexcept

@@ -145,6 +145,8 @@ private:
 
     task_queue::entry search() noexcept
     {
+        if (since_dry_ == 1) // as when a caller waits for each task, and is about to send the next
+            cover_queue();
         turn_.pause();
         if (is_stopped_ || deferred_ != 0 || self_.is_summoned() || state_.sched.has_markers())
             return {};

@@ -37,9 +37,8 @@ public:
     template <class Predicate>
     bool spin(Predicate ready, std::chrono::nanoseconds delay = {}) noexcept
     {
-        const spin_result result = spin_until(call<Predicate>, &ready, delay, limit);
-        const bool paid = result == spin_result::ready;
-        skips_left_ = result == spin_result::preempted ? skips_when_crowded : paid ? 0 : penalty_;
+        const bool paid = spin_until(call<Predicate>, &ready, delay, limit);
+        skips_left_ = paid ? 0 : penalty_;
         penalty_ = paid ? penalty_ / 2 : std::min(2 * penalty_ + 1, longest_penalty);
         return paid;
     }
@@ -53,10 +52,6 @@ private:
 
     static constexpr std::chrono::microseconds limit{40};
     static constexpr unsigned longest_penalty = 255;
-
-    // Beside a busy thread, one that spins takes turns of milliseconds with it, while one that
-    // sleeps is run as soon as it is woken.
-    static constexpr unsigned skips_when_crowded = 8192;
 
     bool last_wait_was_long_ = false;
     unsigned skips_left_ = 0;

@@ -38,18 +38,16 @@ void back_off(unsigned round) noexcept
         std::this_thread::sleep_for(std::chrono::microseconds(50));
 }
 
-spin_result spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
-                       std::chrono::nanoseconds limit) noexcept
+bool spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
+                std::chrono::nanoseconds limit) noexcept
 {
     const auto start = now();
-    std::chrono::nanoseconds spent{};
-    for (; spent < limit; spent = now() - start) {
+    for (std::chrono::nanoseconds spent{}; spent < limit; spent = now() - start) {
         if (spent >= delay && ready(argument))
-            return spin_result::ready;
+            return true;
         relax(1);
     }
-    return spent > limit + std::chrono::microseconds(500) ? spin_result::preempted
-                                                          : spin_result::timed_out;
+    return false;
 }
 
 void spin_lock::contend() noexcept

@@ -29,15 +29,10 @@ void back_off(unsigned round) noexcept;
 /// The first round in which `back_off` sleeps.
 inline constexpr unsigned sleeping_round = 10;
 
-enum class spin_result : unsigned char {
-    ready,
-    timed_out,
-    preempted, ///< The thread lost its processor for a time slice or so.
-};
-
-/// Polls `ready`, first after `delay`, until it holds or `limit` has passed.
-spin_result spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
-                       std::chrono::nanoseconds limit) noexcept;
+/// Polls `ready`, first after `delay`, until it holds or `limit` has passed. Returns whether it
+/// held in time, and not merely after the thread had lost its processor.
+bool spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds delay,
+                std::chrono::nanoseconds limit) noexcept;
 
 /// A flag that threads can sleep on. A thread that has seen it set may destroy it at once.
 class SPILLWAY_DECL event

@@ -14,6 +14,7 @@
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -340,6 +341,13 @@ int epoll_ctl(int descriptor, int operation, int watched, epoll_event* event) no
     static const auto real = reinterpret_cast<decltype(&epoll_ctl)>(dlsym(RTLD_NEXT, "epoll_ctl"));
     threads::wake_all(&readiness);
     return real(descriptor, operation, watched, event);
+}
+
+ssize_t send(int descriptor, const void* bytes, std::size_t size, int flags)
+{
+    threads::step();
+    threads::wake_all(&readiness);
+    return sendto(descriptor, bytes, size, flags, nullptr, 0);
 }
 
 void free(void* block) noexcept

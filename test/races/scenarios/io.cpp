@@ -112,7 +112,7 @@ const scenario watchdog_against_busy_workers("watchdog_against_busy_workers", []
     expect(workers.stats().peak_threads == 1, "the pool grew for I/O that it does not have");
 });
 
-const scenario task_against_seated_workers("task_against_seated_workers", [] {
+const scenario task_against_pollers("task_against_pollers", [] {
     latch both_started(2);
     pool workers(2, spillway::held);
     asio::steady_timer timer(workers, 1000h);
@@ -128,8 +128,8 @@ const scenario task_against_seated_workers("task_against_seated_workers", [] {
     workers.stop();
 });
 
-// Handlers come fast enough, and for long enough, that the watchdog thins the seated workers.
-const scenario blocking_against_thinned_seats("blocking_against_thinned_seats", [] {
+// Handlers come fast enough, and for long enough, that the watchdog thins the pollers.
+const scenario blocking_against_thinned_pollers("blocking_against_thinned_pollers", [] {
     latch both_started(2);
     pool workers(2, spillway::held);
     asio::io_context& io = workers;
@@ -181,7 +181,7 @@ const scenario post_after_stop_through_io_context("post_after_stop_through_io_co
     workers.run();
 });
 
-// The worker alternates between the two queues, while another thread's kicks come in between.
+// The worker alternates between the two queues, while another thread's pumps come in between.
 const scenario order_against_outside_posts("order_against_outside_posts", [] {
     unsigned added = 0, ran = 0, outside_runs = 0;
     latch started;

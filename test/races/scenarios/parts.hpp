@@ -81,7 +81,7 @@ private:
     unsigned count_;
 };
 
-/// Idle core threads sit in the reactor, but most of those that may retire park, so both are tried.
+/// Idle core threads poll, but most of those that may retire park, so both are tried.
 inline spillway::options sized(std::size_t core, std::size_t max, spillway::queue_options queue)
 {
     return {.core_threads = core,

@@ -34,6 +34,22 @@ const scenario waiting_producer_gets_room("waiting_producer_gets_room", [] {
     expect_all_ended(worker, 5);
 });
 
+// The worker goes from one task straight to the next, which lasts until the producer is let in.
+const scenario room_behind_a_blocking_task("room_behind_a_blocking_task", [] {
+    latch gate, let_in;
+    pool worker(sized(1, 1, spillway::bounded(1, spillway::wait_for_room)));
+    asio::post(worker, gate.waiter());
+    asio::post(worker, let_in.waiter());
+    std::jthread producer([&] {
+        asio::post(worker, [] {});
+        let_in.count_down();
+    });
+    maybe_let_workers_sleep();
+    gate.count_down();
+    producer.join();
+    expect_all_ended(worker, 3);
+});
+
 const scenario waiting_producer_against_change("waiting_producer_against_change", [] {
     latch started, gate;
     pool workers(sized(1, 1, spillway::bounded(1, spillway::wait_for_room)));
@@ -95,7 +111,6 @@ const scenario full_pools_post_to_each_other("full_pools_post_to_each_other", []
     expect_all_ended(second, 2);
 });
 
-// After the first, handlers that run on their caller do not pass the door.
 const scenario callers_against_change("callers_against_change", [] {
     int runs[2] = {};
     std::atomic<int> started = 0, followed_up = 0;

@@ -441,6 +441,7 @@ private:
     bool keeps_core_ = false;
     bool has_alert_ = false;
     bool has_planned_trim_ = false;
+    bool has_probe_returned_ = false;   // since the watchdog's last round
     bool has_reported_handler_ = false; // that could not be refused
     std::size_t reserved_tasks_ = 0;    // whose threads are being started
     std::size_t calls_ = 0;

@@ -88,12 +88,17 @@ void scheduler::review_pollers(time_point time, std::uint64_t preemptions, effec
 bool scheduler::review_reactor(time_point time, effects& then) noexcept
 {
     const bool has_io = has_pending_io();
+    const bool was_answered = std::exchange(has_probe_returned_, false);
     if (roster_.workers() == 0) {
         if (has_io)
             start_threads(1, then);
         return false;
     }
-    switch (stalls_.review(time, has_io, roster_.count(activity::polling))) {
+    const std::size_t pollers = roster_.count(activity::polling);
+    // Its I/O only waits. Another probe would keep the watchdog awake, and so on for ever.
+    if (has_io && was_answered && pollers > 0 && !stalls_.is_active(time))
+        return false;
+    switch (stalls_.review(time, has_io, pollers)) {
     case stall_detector::advice::none: return false;
     case stall_detector::advice::send_probe:
         hold_work(then);
@@ -163,6 +168,7 @@ void scheduler::note_io(time_point time, effects& then) noexcept
 void scheduler::note_probe(time_point time, effects& then) noexcept
 {
     const transition step(*this, then);
+    has_probe_returned_ = true;
     const auto served =
         std::ranges::count_if(roster_.members(), &worker_state::has_served_since_review);
     stalls_.probe_arrived(time, static_cast<std::size_t>(served),

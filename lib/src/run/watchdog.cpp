@@ -22,12 +22,18 @@ void watchdog::stop() noexcept
     alarm_.cancel(); // the sentinel may have set it meanwhile
 }
 
-bool watchdog::needs_waking() const noexcept
+watchdog::need watchdog::needs_waking() const noexcept
 {
     const scheduler::hints& hints = owner_.sched.hint();
-    return hints.is_running.load(std::memory_order_relaxed) &&
-           (owner_.io.outstanding() > hints.own_work.load(std::memory_order_relaxed) ||
-            owner_.io.stopped());
+    if (!hints.is_running.load(std::memory_order_relaxed))
+        return need::none;
+    if (owner_.io.stopped())
+        return need::at_once;
+    if (owner_.io.outstanding() <= hints.own_work.load(std::memory_order_relaxed))
+        return need::none;
+    const bool are_all_in_tasks = hints.workers.load(std::memory_order_relaxed) > 0 &&
+                                  hints.pollers.load(std::memory_order_relaxed) == 0;
+    return are_all_in_tasks ? need::at_once : need::in_turn;
 }
 
 void watchdog::make_round() noexcept

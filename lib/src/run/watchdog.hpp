@@ -23,7 +23,7 @@ public:
     void stop() noexcept;
 
 private:
-    bool needs_waking() const noexcept override;
+    need needs_waking() const noexcept override;
     void wake() noexcept override { look_by(now()); }
 
     void make_round() noexcept;

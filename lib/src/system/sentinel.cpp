@@ -100,14 +100,16 @@ private:
     // A pool that is woken comes back at the end of its list, so each gets its turn.
     void look_at(group& due) noexcept
     {
+        using need = sentinel_entry::need;
+        bool is_turn_taken = false;
         for (auto next = due.entries.begin(); next != due.entries.end();) {
             sentinel_entry& entry = *next++;
-            if (!entry.needs_waking())
+            const need found = entry.needs_waking();
+            const bool takes_turns = found == need::in_turn && entry.level_ != urgency::high;
+            if (found == need::none || (takes_turns && std::exchange(is_turn_taken, true)))
                 continue;
             unlink(entry);
             entry.wake();
-            if (entry.level_ != urgency::high)
-                break;
         }
         due.due = next_round(due.interval);
     }

@@ -23,6 +23,12 @@ public:
         low,    ///< One every 800 ms.
     };
 
+    enum class need : unsigned char {
+        none,
+        in_turn,
+        at_once, ///< In the next round, whichever other pools are woken in it.
+    };
+
     sentinel_entry(const sentinel_entry&) = delete;
     sentinel_entry& operator=(const sentinel_entry&) = delete;
 
@@ -42,7 +48,7 @@ private:
     friend sentinel;
 
     /// Both are called under the sentinel's lock.
-    virtual bool needs_waking() const noexcept = 0;
+    virtual need needs_waking() const noexcept = 0;
     virtual void wake() noexcept = 0;
 
     void forget_parents_sentinel() noexcept;

@@ -105,7 +105,8 @@ void run_to_end(core& state)
     // If another caller has taken the exception, this one goes on, as it would on an `io_context`.
     do {
         release(state);
-        await_end(state, never, condition::at_rest);
+        if (state.failures.empty()) // or else that release may have undone the hold for it
+            await_end(state, never, condition::at_rest);
         rethrow_failure(state);
     } while (!state.sched.has_stopped());
 }

@@ -16,12 +16,18 @@ bool is_running(core& state) noexcept
     return state.sched.hint().is_running.load(std::memory_order_relaxed);
 }
 
-// Calls `serve` with this thread as a worker, if the pool runs. Returns whether it did.
+// Whether this thread stands in for `pool::run()`.
+bool is_runner(const core& state) noexcept
+{
+    return state.form.is_held && !task_frame::on_stack(state);
+}
+
+// Calls `serve` with this thread as a worker, if the pool runs. Returns whether it did. A pool that
+// is held for an exception stays so until that has been thrown.
 template <class Serve>
 bool serve_outside(core& state, Serve serve)
 {
-    const bool is_outermost = !task_frame::on_stack(state);
-    if (is_outermost && state.form.is_held && !is_running(state))
+    if (is_runner(state) && !is_running(state) && state.failures.empty())
         release(state, scheduler::runner::caller, false);
 
     bool has_served = false;
@@ -35,11 +41,8 @@ bool serve_outside(core& state, Serve serve)
             serve(loan.self());
         });
     });
-    if (is_outermost && state.form.is_held) {
-        if (has_served && state.sched.has_stopped() && !is_running(state))
-            await(state, {condition::not_stopping}); // as `run()` does
-        rethrow_failure(state);
-    }
+    if (is_runner(state) && has_served && state.sched.has_stopped() && !is_running(state))
+        await(state, {condition::not_stopping}); // as `run()` does
     return has_served;
 }
 
@@ -75,6 +78,8 @@ void run_pump_outside(core& state)
         else
             run_tasks(self, 0);
     });
+    if (is_runner(state))
+        rethrow_failure(state);
 }
 
 void run_marker_outside(core& state, std::uint64_t ticket)
@@ -85,11 +90,13 @@ void run_marker_outside(core& state, std::uint64_t ticket)
         if (is_alone) // otherwise the pool has grown, and pumps share out the tasks
             run_tasks(self, ticket + 1);
     });
+    if (is_runner(state))
+        rethrow_failure(state);
 }
 
 bool dispatch_outside(core& state, const task_source& handler)
 {
-    return !task_frame::too_deep() && serve_outside(state, [&](worker&) {
+    const bool has_run = !task_frame::too_deep() && serve_outside(state, [&](worker&) {
         task_frame& frame = *this_thread.top;
         try {
             with_stack_room(*handler.type, [&](void* storage) {
@@ -101,6 +108,9 @@ bool dispatch_outside(core& state, const task_source& handler)
         }
         state.sched.count_io_handler(frame.ending);
     });
+    if (has_run && is_runner(state)) // a throw would lose a handler that has yet to be queued
+        rethrow_failure(state);
+    return has_run;
 }
 
 } // namespace spillway::detail

@@ -63,6 +63,7 @@ void scheduler::pause(effects& then) noexcept
 {
     const transition step(*this, then);
     hold_work(then);
+    halt_if_io_stopped(then); // the handler that threw may have been the last
     if (life_.pause()) {
         apply_limits();
         summon_all(then);

@@ -53,8 +53,9 @@ worker_threads::start_result worker_threads::start(bool is_for_task) noexcept
     }
     owner_.while_busy([&] {
         // A drop-in form throws, as Asio's do. It is paused first, or it could end as if it had
-        // run.
-        const bool is_thrown = owner_.runners.load() > 0 && owner_.pass_to_runner(failure);
+        // run. One throw tells of all the threads that are missing.
+        const bool is_thrown = owner_.runners.load() > 0 &&
+                               (!owner_.failures.empty() || owner_.pass_to_runner(failure));
         if (owner_.apply(&scheduler::note_failed_start, now(), is_for_task) && !is_thrown)
             owner_.report_start_failure(failure);
     });

@@ -7,6 +7,7 @@
 #include "system/service_thread.hpp"
 
 #include <boost/intrusive/set.hpp>
+#include <boost/system/system_error.hpp>
 
 #include <condition_variable>
 #include <mutex>
@@ -80,9 +81,12 @@ private:
     }
 
     void start()
-    {
+    try {
         const std::lock_guard lock(mutex_); // the thread reads `thread_`
         thread_ = start_service_thread(thread_name_, [this] { run(); });
+    } catch (const std::system_error& error) { // as a worker's start throws, and Asio's
+        throw boost::system::system_error(error.code().value(), boost::system::system_category(),
+                                          "thread");
     }
 
     // In a forked child the thread is gone, though the lock and the conditions may remember it.

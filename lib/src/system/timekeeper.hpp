@@ -13,7 +13,7 @@ namespace spillway::detail {
 /// matter most when every worker is stuck. Alarms may run the user's code, so pools share none.
 class timekeeper;
 
-/// @throws std::system_error if its thread cannot be started.
+/// @throws boost::system::system_error if its thread cannot be started.
 std::shared_ptr<timekeeper> make_timekeeper(const char* thread_name);
 
 bool is_own_thread(const timekeeper& keeper) noexcept;

@@ -61,6 +61,7 @@ void release(core& state, scheduler::runner by, bool takes_over)
 {
     using enum scheduler::release_result;
     if (!state.sched.hint().is_running.load(std::memory_order_relaxed)) {
+        require_thread(*state.keeper);
         state.threads.capture_signal_mask();
         state.generation.store(fork_generation(), std::memory_order_relaxed);
     }

@@ -18,13 +18,12 @@ namespace spillway::detail {
 class timekeeper
 {
 public:
-    explicit timekeeper(const char* thread_name) : thread_name_(thread_name) { start(); }
+    explicit timekeeper(const char* thread_name) : thread_name_(thread_name) { require_thread(); }
 
     // The last owner may be an alarm's function; the thread then deletes the object on its way out.
     static void destroy(timekeeper* self) noexcept
     {
-        if (self->generation_ != fork_generation()) // it has no thread to stop, and is left
-            return;
+        self->survive_fork();
         const bool on_own_thread = self->is_own_thread();
         {
             const std::lock_guard lock(self->mutex_);
@@ -34,14 +33,28 @@ public:
         if (on_own_thread)
             return;
         self->changed_.notify_one();
-        self->thread_.join();
+        if (self->thread_.joinable())
+            self->thread_.join();
         delete self;
+    }
+
+    void require_thread()
+    {
+        survive_fork();
+        const std::lock_guard lock(mutex_);
+        if (!thread_.joinable())
+            start();
     }
 
     void set(alarm& entry, time_point time) noexcept
     {
         survive_fork();
         const std::lock_guard lock(mutex_);
+        try {
+            if (!thread_.joinable())
+                start();
+        } catch (const std::exception&) { // the next alarm tries again, and `run()` throws
+        }
         if (entry.is_linked() && entry.time_ <= time)
             return;
         unlink(entry);
@@ -71,7 +84,7 @@ public:
             rung_.wait(lock, [&] { return rings_ended_ >= started; });
     }
 
-    bool is_own_thread() const noexcept { return std::this_thread::get_id() == thread_.get_id(); }
+    bool is_own_thread() const noexcept { return kept_here == this; }
 
 private:
     void unlink(alarm& entry) noexcept
@@ -82,7 +95,6 @@ private:
 
     void start()
     try {
-        const std::lock_guard lock(mutex_); // the thread reads `thread_`
         thread_ = start_service_thread(thread_name_, [this] { run(); });
     } catch (const std::system_error& error) { // as a worker's start throws, and Asio's
         throw boost::system::system_error(error.code().value(), boost::system::system_category(),
@@ -92,21 +104,28 @@ private:
     // In a forked child the thread is gone, though the lock and the conditions may remember it.
     void survive_fork() noexcept
     {
-        if (generation_ == fork_generation()) [[likely]]
+        const unsigned current = fork_generation();
+        if (generation_.load(std::memory_order_acquire) == current) [[likely]]
             return;
-        generation_ = fork_generation();
+        struct revival_mutex : std::mutex
+        {
+        };
+        const std::lock_guard one_at_a_time(process_wide<revival_mutex>());
+        if (generation_.load(std::memory_order_relaxed) == current)
+            return;
         std::construct_at(&mutex_);
         std::construct_at(&changed_);
         std::construct_at(&rung_);
         std::construct_at(&thread_);
         ringing_ = nullptr;
         rings_ended_ = rings_started_;
-        start();
+        generation_.store(current, std::memory_order_release);
     }
 
     void run()
     {
         this_thread.is_timekeeper = true;
+        kept_here = this;
         std::unique_lock lock(mutex_);
         while (!stopping_) {
             const time_point next = alarms_.empty() ? never : alarms_.begin()->time_;
@@ -137,8 +156,10 @@ private:
         }
     }
 
+    static inline thread_local constinit const timekeeper* kept_here = nullptr;
+
     const char* thread_name_;
-    unsigned generation_ = fork_generation();
+    std::atomic<unsigned> generation_{fork_generation()};
     std::mutex mutex_;
     std::condition_variable changed_;
     std::condition_variable rung_;
@@ -155,6 +176,11 @@ private:
 std::shared_ptr<timekeeper> make_timekeeper(const char* thread_name)
 {
     return {new timekeeper(thread_name), timekeeper::destroy};
+}
+
+void require_thread(timekeeper& keeper)
+{
+    keeper.require_thread();
 }
 
 bool is_own_thread(const timekeeper& keeper) noexcept

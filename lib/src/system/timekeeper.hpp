@@ -16,6 +16,10 @@ class timekeeper;
 /// @throws boost::system::system_error if its thread cannot be started.
 std::shared_ptr<timekeeper> make_timekeeper(const char* thread_name);
 
+/// Starts its thread again in a forked child, as setting an alarm tries to.
+/// @throws As `make_timekeeper`.
+void require_thread(timekeeper& keeper);
+
 bool is_own_thread(const timekeeper& keeper) noexcept;
 
 /// Waits for the alarm that is ringing now, if any, unless called from it.

@@ -63,7 +63,7 @@ void release(core& state, scheduler::runner by, bool takes_over)
     if (!state.sched.hint().is_running.load(std::memory_order_relaxed)) {
         require_thread(*state.keeper);
         state.threads.capture_signal_mask();
-        state.generation.store(fork_generation(), std::memory_order_relaxed);
+        state.generation.store(fork_generation() + 1, std::memory_order_relaxed);
     }
     for (;;) {
         const auto result = state.apply(&scheduler::release, by, takes_over);

@@ -15,10 +15,8 @@ namespace spillway::detail {
 
 bool is_orphaned(core& state) noexcept
 {
-    const scheduler::hints& hints = state.sched.hint();
-    return state.generation.load(std::memory_order_relaxed) != fork_generation() &&
-           (hints.is_running.load(std::memory_order_relaxed) ||
-            hints.workers.load(std::memory_order_relaxed) > 0);
+    const unsigned released_in = state.generation.load(std::memory_order_relaxed);
+    return released_in != 0 && released_in != fork_generation() + 1;
 }
 
 void finish_for_destructor(core& state) noexcept

@@ -13,7 +13,9 @@ class pool;
 
 namespace spillway::detail {
 
-/// Whether the pool was running when this process was forked, and so has lost its threads.
+/// Whether the pool was last run by a process that this one was forked from. Even if it has
+/// stopped, it may count on threads that are not here. `core::generation` is 0 until it is
+/// released, and then one more than `fork_generation()`.
 bool is_orphaned(core& state) noexcept;
 
 /// Stops the pool, and waits until no thread is using it.

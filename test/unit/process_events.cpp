@@ -247,7 +247,14 @@ BOOST_AUTO_TEST_CASE(a_held_pool_survives_daemonising)
 BOOST_AUTO_TEST_CASE(a_childs_own_pool_works_whatever_the_parent_has)
 {
     const std::string text = standard_error_of([] {
-        pool threadless(one_thread(unbounded())), idle(70), busy(one_thread(unbounded()));
+        pool threadless(one_thread(unbounded())), idle(2), busy(one_thread(unbounded()));
+        pool parked({.core_threads = 1, .max_threads = 100, .queue = synchronous(reject)});
+        {
+            const gate all_started;
+            while (parked.try_post(all_started.task())) {
+            }
+        }
+        parked.wait_idle();
         use_a_new_pool();
         const churn work(busy);
         for (int i = 0; i < 3; ++i)

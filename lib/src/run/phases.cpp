@@ -61,8 +61,9 @@ void release(core& state, scheduler::runner by, bool takes_over)
 {
     using enum scheduler::release_result;
     if (!state.sched.hint().is_running.load(std::memory_order_relaxed)) {
+        require_thread(*state.keeper);
         state.threads.capture_signal_mask();
-        state.generation.store(fork_generation(), std::memory_order_relaxed);
+        state.generation.store(fork_generation() + 1, std::memory_order_relaxed);
     }
     for (;;) {
         const auto result = state.apply(&scheduler::release, by, takes_over);
@@ -105,7 +106,8 @@ void run_to_end(core& state)
     // If another caller has taken the exception, this one goes on, as it would on an `io_context`.
     do {
         release(state);
-        await_end(state, never, condition::at_rest);
+        if (state.failures.empty()) // or else that release may have undone the hold for it
+            await_end(state, never, condition::at_rest);
         rethrow_failure(state);
     } while (!state.sched.has_stopped());
 }

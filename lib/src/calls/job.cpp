@@ -130,7 +130,8 @@ void job::request_stop(boost::asio::cancellation_type type)
 
 void job::run_if_queued_here()
 {
-    if (core* const host = host_pool.load(std::memory_order_acquire); host && host->own_worker())
+    if (core* const host = host_pool.load(std::memory_order_acquire);
+        host && host->is_run_by_this_thread())
         run_if_queued(*host, *this);
 }
 

@@ -68,6 +68,12 @@ bool task_queue::pass_over_unbuilt() noexcept
     return true;
 }
 
+bool task_queue::has_only_unbuilt_stragglers() const noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    return head_.ticket == tail_.ticket && !stragglers_.empty() && !first_built_straggler();
+}
+
 const place* task_queue::first_built_straggler() const noexcept
 {
     // Backwards, so that one that is seen built shows its producer's earlier ones built too.

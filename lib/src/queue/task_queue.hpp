@@ -158,6 +158,9 @@ public:
 
     bool has_stragglers() const noexcept { return has_stragglers_.load(std::memory_order_relaxed); }
 
+    /// Tail.
+    bool has_only_unbuilt_stragglers() const noexcept;
+
     /// The ticket that leaves next.
     std::uint64_t head_ticket() const noexcept { return taken_.load(std::memory_order_relaxed); }
 

@@ -56,6 +56,8 @@ worker* core::claim_polling_worker() const noexcept
     if (!self || !self->shown.in_reactor.load(std::memory_order_relaxed) ||
         self->is_in_io_handler())
         return nullptr;
+    if (this_thread.scope && !context::current().empty()) // a request's handler calls `poll()`
+        return nullptr;
     self->ran_own_handler = true;
     return self;
 }
@@ -73,7 +75,7 @@ void core::on_marker(std::uint64_t ticket)
     const bool is_alone = sched.begin_marker();
     worker* const self = claim_polling_worker();
     if (self && is_alone)
-        run_marker(*self, ticket);
+        run_through(*self, ticket, poster::worker_in_marker);
     else
         run_marker_outside(*this, ticket);
 }

@@ -19,6 +19,7 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 namespace spillway::detail {
 
@@ -48,6 +49,20 @@ public:
     worker* own_worker() const noexcept
     {
         return this_thread.self && this_thread.self->owner == this ? this_thread.self : nullptr;
+    }
+
+    /// Whether this thread is in one of the pool's tasks, or in any handler of its `io_context`.
+    bool is_inside() const noexcept
+    {
+        return task_frame::on_stack(*this) || io.runs_on_this_thread();
+    }
+
+    /// Whether this thread runs the pool's tasks, so that it must not wait for one.
+    bool is_run_by_this_thread() const noexcept
+    {
+        return own_worker() ||
+               (caller.load(std::memory_order_relaxed) == std::this_thread::get_id() &&
+                sched.is_run_by_caller());
     }
 
     /// Makes a transition, and carries out its effects.
@@ -122,6 +137,9 @@ public:
     alignas(2 * cache_line) std::atomic<std::size_t> blocked{0}; ///< Workers that wait for a pool.
     std::atomic<int> runners{0}; ///< Threads that would catch what `pass_to_runner` gets.
     std::atomic<int> drain_threads{0};
+    std::atomic<std::thread::id> caller{};    ///< The last to run it through an `io_context&`.
+    std::atomic<bool> awaits_caller{false};   ///< The workers take over when that thread ends.
+    std::atomic<std::uint64_t> left_due{0};   ///< The `due_below` of the last worker to leave.
     std::atomic<unsigned> generation{0};      ///< Of the process that last released it.
     std::atomic<bool> expects_shutdown{true}; ///< Of the `io_context`'s services.
     guarded_list<std::exception_ptr> failures;

@@ -24,10 +24,11 @@ thread_local constinit const core* drained_here = nullptr;
 class drain_operation
 {
 public:
-    drain_operation(core& state, time_point deadline) : state_(&state), deadline_(deadline)
+    drain_operation(core& state, time_point deadline, bool takes_over)
+        : state_(&state), deadline_(deadline)
     {
         state.apply(&scheduler::close);
-        release(state, scheduler::runner::workers, false);
+        release(state, scheduler::runner::workers, takes_over);
         state.apply(&scheduler::close); // after a `restart()` through an `io_context&`, the release
                                         // reopens it
         life_ = state.sched.sources().closing.get_token();
@@ -115,13 +116,13 @@ std::unique_ptr<errand> make_resumption(core& state, std::shared_ptr<drain_opera
 
 drain_report drain(core& state, time_point deadline)
 {
-    return drain_operation(state, deadline).run_from_outside();
+    return drain_operation(state, deadline, true).run_from_outside();
 }
 
 void start_drain(pool& target, duration grace, bool caller_is_tracked, drain_dispatch dispatch)
 {
     core& state = core::of(target);
-    const auto operation = std::make_shared<drain_operation>(state, deadline_after(grace));
+    const auto operation = std::make_shared<drain_operation>(state, deadline_after(grace), false);
     if (!caller_is_tracked) {
         return start_drain_thread(state, [operation, dispatch = std::move(dispatch)] {
             dispatch([report = std::make_shared<drain_report>(operation->run_from_outside())] {

@@ -28,6 +28,9 @@ struct loan
             end_thread_state(self);
         }
         this_thread.self = outer;
+        std::thread::id own = std::this_thread::get_id();
+        if (borrower->caller.compare_exchange_strong(own, {}) && borrower->awaits_caller.load())
+            borrower->apply(&scheduler::take_over);
         borrower->apply(&scheduler::end_call);
     }
 

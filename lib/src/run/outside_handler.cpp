@@ -2,6 +2,7 @@
 
 #include "run/outside_handler.hpp"
 
+#include "base/propagated_variables.hpp"
 #include "base/task_access.hpp"
 #include "run/lent_thread.hpp"
 #include "run/phases.hpp"
@@ -27,6 +28,8 @@ bool is_runner(const core& state) noexcept
 template <class Serve>
 bool serve_outside(core& state, Serve serve)
 {
+    if (is_runner(state))
+        state.caller.store(std::this_thread::get_id());
     if (is_runner(state) && !is_running(state) && state.failures.empty())
         release(state, scheduler::runner::caller, false);
 
@@ -59,6 +62,7 @@ void run_tasks(worker& self, std::uint64_t end) noexcept
         if (next) {
             const time_point began = now();
             run_taken(self, reader, next, began);
+            clear_propagated_variables();
             state.timings_of(self).run_time.add(now() - began, 1);
         } else if (!queue.pass_over_unbuilt()) {
             break;
@@ -76,7 +80,8 @@ void run_pump_outside(core& state)
         if (errand* const task = state.sched.take_errand())
             run_errand(self, *task);
         else
-            run_tasks(self, 0);
+            run_tasks(self,
+                      state.sched.queue().head_ticket() < self.due_below ? self.due_below : 0);
     });
     if (is_runner(state))
         rethrow_failure(state);

@@ -22,6 +22,16 @@ bool reopen(core& state)
     return state.apply(&scheduler::reopen, fresh);
 }
 
+// A pool of one thread is a strand, so no worker starts beside a caller that may still be inside.
+bool may_take_over(core& state) noexcept
+{
+    if (!state.sched.hint().is_alone.load() || !state.sched.is_run_by_caller())
+        return true;
+    state.awaits_caller.store(true);
+    const std::thread::id caller = state.caller.load();
+    return caller == std::thread::id() || caller == std::this_thread::get_id();
+}
+
 void set_aside(core& state, const task_type& type, void* storage) noexcept
 {
     bool has_left_queue = false;
@@ -52,7 +62,7 @@ bool await(core& state, observer waiting, time_point deadline) noexcept
 
 void require_outside(const core& state, const char* call)
 {
-    if (task_frame::on_stack(state))
+    if (state.is_inside())
         throw std::logic_error(state.describe() + ": " + call +
                                " was called from one of its own tasks, and would wait for itself");
 }
@@ -60,10 +70,15 @@ void require_outside(const core& state, const char* call)
 void release(core& state, scheduler::runner by, bool takes_over)
 {
     using enum scheduler::release_result;
+    const auto must_throw = [&] { return state.runners.load() > 0 && !state.failures.empty(); };
+    if (must_throw())
+        return;
+    takes_over = takes_over && may_take_over(state);
     if (!state.sched.hint().is_running.load(std::memory_order_relaxed)) {
         require_thread(*state.keeper);
         state.threads.capture_signal_mask();
         state.generation.store(fork_generation() + 1, std::memory_order_relaxed);
+        state.awaits_caller.store(false);
     }
     for (;;) {
         const auto result = state.apply(&scheduler::release, by, takes_over);
@@ -72,8 +87,10 @@ void release(core& state, scheduler::runner by, bool takes_over)
         else if (result == is_stopping && !task_frame::on_stack(state))
             await(state, {condition::not_stopping});
         else
-            return;
+            break;
     }
+    if (must_throw()) // it may have undone the hold for that exception
+        state.apply(&scheduler::pause);
 }
 
 bool await_end(core& state, time_point deadline, condition wanted)
@@ -104,12 +121,13 @@ void run_to_end(core& state)
     const std::unique_ptr<core, decltype(leave)> runner(&state, leave);
     rethrow_failure(state);
     // If another caller has taken the exception, this one goes on, as it would on an `io_context`.
+    std::stop_source life; // a restart replaces it
     do {
         release(state);
-        if (state.failures.empty()) // or else that release may have undone the hold for it
-            await_end(state, never, condition::at_rest);
+        life = state.sched.sources().closing;
+        await_end(state, never, condition::held);
         rethrow_failure(state);
-    } while (!state.sched.has_stopped());
+    } while (!state.sched.has_stopped() && life == state.sched.sources().closing);
 }
 
 void rethrow_failure(core& state)
@@ -117,7 +135,18 @@ void rethrow_failure(core& state)
     if (!state.form.is_drop_in || state.failures.empty())
         return;
     state.apply(&scheduler::pause);
-    await(state, {condition::at_rest});
+    // A running handler may be waiting for another, so the pool is let go on for ever longer
+    // whiles.
+    for (duration patience = std::chrono::seconds(1);
+         !await(state, {condition::at_rest}, now() + patience); patience *= 2) {
+        if (state.failures.empty()) // another caller has taken it
+            return;
+        if (state.sched.hint().is_alone.load())
+            continue;
+        state.apply(&scheduler::release, scheduler::runner::workers, false);
+        await(state, {condition::held}, now() + patience / 8);
+        state.apply(&scheduler::pause);
+    }
     state.threads.join_departed();
     if (const auto oldest = state.failures.pop())
         std::rethrow_exception(*oldest);

@@ -14,20 +14,28 @@ namespace {
 class task_turn
 {
 public:
-    explicit task_turn(worker& self) noexcept : self_(self), frame_(self.owner)
+    explicit task_turn(worker& self) noexcept
+        : self_(self),
+          frame_(self.owner),
+          was_in_reactor_(self.shown.in_reactor.load(std::memory_order_relaxed))
     {
         --frame_.depth; // it takes the place of the loop's
         self.shown.in_reactor.store(false, std::memory_order_relaxed);
     }
     task_turn(const task_turn&) = delete;
     task_turn& operator=(const task_turn&) = delete;
-    ~task_turn() { self_.shown.in_reactor.store(true, std::memory_order_relaxed); }
+    ~task_turn() { self_.shown.in_reactor.store(was_in_reactor_, std::memory_order_relaxed); }
 
     /// Returns whether the task has ended one of the timer's batches.
     BOOST_FORCEINLINE bool run(const task_queue::entry& taken) noexcept
     {
         const bool clock_is_fresh = self_.timer.start();
         run_taken(self_, self_.reader, taken, clock_is_fresh ? self_.timer.last_reading() : never);
+        try {
+            kept_.rethrow();
+        } catch (...) {
+            self_.owner->note_failure(frame_);
+        }
         clear_propagated_variables();
         if (!self_.timer.count()) [[likely]]
             return false;
@@ -44,6 +52,8 @@ private:
 
     worker& self_;
     task_frame frame_;
+    const bool was_in_reactor_;
+    kept_exceptions kept_;
 };
 
 class pump
@@ -219,7 +229,7 @@ void run_pump(worker& self) noexcept
     pump(self).run();
 }
 
-void run_marker(worker& self, std::uint64_t ticket) noexcept
+void run_through(worker& self, std::uint64_t ticket, poster as) noexcept
 {
     core& state = *self.owner;
     task_queue& queue = state.sched.queue();
@@ -228,7 +238,7 @@ void run_marker(worker& self, std::uint64_t ticket) noexcept
     };
     task_turn turn(self);
     self.first_task.reset();
-    const poster outer = std::exchange(self.posts_as, poster::worker_in_marker);
+    const poster outer = std::exchange(self.posts_as, as);
     bool is_cut_short = false;
     while (!is_cut_short && queue.head_ticket() <= ticket) {
         if (const task_queue::entry next = queue.pop(self.reader, is_barred, ticket + 1))

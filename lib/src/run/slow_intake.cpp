@@ -220,7 +220,7 @@ private:
     bool is_follow_up() const noexcept
     {
         return offered_.way == route::tracked_executor ||
-               (offered_.way == route::executor && task_frame::on_stack(target_));
+               (offered_.way == route::executor && target_.is_inside());
     }
 
     core& target_;
@@ -228,7 +228,7 @@ private:
     task_queue::reader evictor_;
     arrival task_{.source = offered_.source,
                   .from = {.way = offered_.way,
-                           .is_own_worker = target_.own_worker() != nullptr,
+                           .is_own_worker = target_.is_run_by_this_thread(),
                            .is_any_worker = this_thread.self != nullptr,
                            .nested_deep = task_frame::too_deep(),
                            .must_not_wait = this_thread.is_timekeeper,

@@ -22,6 +22,11 @@ void watchdog::stop() noexcept
     alarm_.cancel(); // the sentinel may have set it meanwhile
 }
 
+long watchdog::pending_io() const noexcept
+{
+    return owner_.io.outstanding() - owner_.sched.hint().own_work.load(std::memory_order_relaxed);
+}
+
 watchdog::need watchdog::needs_waking() const noexcept
 {
     const scheduler::hints& hints = owner_.sched.hint();
@@ -29,11 +34,14 @@ watchdog::need watchdog::needs_waking() const noexcept
         return need::none;
     if (owner_.io.stopped())
         return need::at_once;
-    if (owner_.io.outstanding() <= hints.own_work.load(std::memory_order_relaxed))
+    const long io_work = pending_io();
+    if (io_work <= 0)
         return need::none;
     const bool are_all_in_tasks = hints.workers.load(std::memory_order_relaxed) > 0 &&
                                   hints.pollers.load(std::memory_order_relaxed) == 0;
-    return are_all_in_tasks ? need::at_once : need::in_turn;
+    return are_all_in_tasks || io_work != io_work_at_rest_.load(std::memory_order_relaxed)
+               ? need::at_once
+               : need::in_turn;
 }
 
 void watchdog::make_round() noexcept
@@ -65,6 +73,7 @@ void watchdog::make_round() noexcept
     urgency level = sleep == dormancy::find_worker ? urgency::normal : urgency::low;
     if (sleep == dormancy::start_first_thread)
         level = urgency::high;
+    io_work_at_rest_.store(pending_io(), std::memory_order_relaxed);
     may_be_enrolled_ = enrol(level);
     if (!may_be_enrolled_)
         look_by(time + std::chrono::milliseconds(200));

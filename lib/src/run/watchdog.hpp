@@ -26,12 +26,14 @@ private:
     need needs_waking() const noexcept override;
     void wake() noexcept override { look_by(now()); }
 
+    long pending_io() const noexcept;
     void make_round() noexcept;
     bool are_workers_held_up() noexcept;
 
     core& owner_;
     alarm alarm_;
     std::atomic<bool> has_stopped_{false};
+    std::atomic<long> io_work_at_rest_{0}; // when it last went to sleep
 
     // The timekeeper's alone.
     blockage_detector blockage_;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "run/core.hpp"
+#include "run/lent_thread.hpp"
 #include "run/teardown.hpp"
 
 #include <spillway/worker_local.hpp>
@@ -21,11 +22,14 @@ erased_worker_local::~erased_worker_local()
 
 void* erased_worker_local::get() const
 {
-    if (!owner_->own_worker())
+    if (owner_->own_worker())
+        return this_thread.self->locals.borrow(make_);
+    if (!owner_->owner() || !owner_->io.runs_on_this_thread())
         throw std::logic_error(owner_->describe() +
                                ": a worker_local was used on a thread that is not one of its "
                                "workers, as happens under caller_runs and spill_to");
-    return this_thread.self->locals.borrow(make_);
+    const task_frame frame(owner_.get());
+    return lent_thread(*owner_).self().locals.borrow(make_);
 }
 
 } // namespace spillway::detail

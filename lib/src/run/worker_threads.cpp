@@ -110,13 +110,16 @@ void worker_threads::attach()
         throw std::logic_error(owner_.describe() + ": attach() was called from a task");
     const core_ptr keep_alive(&owner_);
     const context_scope cleared{context()};
-    worker self(owner_, 0);
-    await(owner_, {condition::released});
-    if (!owner_.apply(&scheduler::attach, self, now()))
-        return;
-    const task_frame frame(&owner_);
-    live(self);
-    owner_.apply(&scheduler::remove_worker, self);
+    const std::stop_source life = owner_.sched.sources().closing; // a restart replaces it
+    do { // an exception only holds the pool
+        worker self(owner_, 0);
+        await(owner_, {condition::released});
+        if (owner_.apply(&scheduler::attach, self, now())) {
+            const task_frame frame(&owner_);
+            live(self);
+            owner_.apply(&scheduler::remove_worker, self);
+        }
+    } while (!owner_.sched.has_stopped() && life == owner_.sched.sources().closing);
 }
 
 void worker_threads::join_departed() noexcept

@@ -21,6 +21,7 @@ enum class condition : unsigned char {
     few_workers, ///< At most `observer::count`.
     not_stopping,
     terminated,
+    held,    ///< Or terminated.
     at_rest, ///< Terminated, or held with nothing running.
 };
 

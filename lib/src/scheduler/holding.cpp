@@ -57,18 +57,17 @@ void scheduler::post_errand(errand& task, effects& then) noexcept
 {
     const transition step(*this, then);
     errands_.push_back(task);
-    if (worker_limit() > 1) {
+    summon_all(then);
+    if (worker_limit() > 1 && has_errand()) {
         roster_.reserve(true);
         ++then.threads_to_start;
-    } else {
-        summon_all(then);
     }
 }
 
 errand* scheduler::take_errand() noexcept
 {
     const std::lock_guard lock(lock_);
-    if (errands_.empty())
+    if (!has_errand())
         return nullptr;
     errand& first = errands_.front();
     errands_.pop_front();

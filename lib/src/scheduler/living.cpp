@@ -13,9 +13,7 @@ scheduler::release_result scheduler::release(runner by, bool takes_over, effects
     if (life_.has_stopped() && !life_.is_being_destroyed() && !io_.stopped())
         return has_terminated() ? release_result::needs_reopening : release_result::is_stopping;
 
-    const bool is_new =
-        life_.release(by) || (takes_over && (life_.change_runner(runner::caller, by) ||
-                                             life_.change_runner(runner::caller_and_workers, by)));
+    const bool is_new = life_.release(by) || (takes_over && leave_to_workers());
     halt_if_io_stopped(then);
     if (!life_.is_running())
         return release_result::does_not_run;
@@ -29,6 +27,20 @@ scheduler::release_result scheduler::release(runner by, bool takes_over, effects
         adopt_limits(then);
     }
     return release_result::runs;
+}
+
+bool scheduler::leave_to_workers() noexcept
+{
+    return life_.change_runner(runner::caller, runner::workers) ||
+           life_.change_runner(runner::caller_and_workers, runner::workers);
+}
+
+void scheduler::take_over(effects& then) noexcept
+{
+    const transition step(*this, then);
+    halt_if_io_stopped(then);
+    if (leave_to_workers())
+        adopt_limits(then);
 }
 
 void scheduler::adopt_limits(effects& then) noexcept
@@ -132,6 +144,12 @@ bool scheduler::is_run_by_workers() const noexcept
     return life_.is_running() && life_.is_run_by(runner::workers);
 }
 
+bool scheduler::is_run_by_caller() const noexcept
+{
+    const std::lock_guard lock(lock_);
+    return life_.is_running() && !life_.is_run_by(runner::workers);
+}
+
 stop_sources scheduler::sources() const noexcept
 {
     const std::lock_guard lock(lock_);
@@ -227,6 +245,7 @@ bool scheduler::is_met(const observer& waiting) const noexcept
         return (is_idle() && permits_.held() <= waiting.count) || (life_.has_stopped() && is_empty);
     case condition::few_workers: return roster_.present() <= waiting.count;
     case condition::not_stopping: return !life_.has_stopped() || has_terminated();
+    case condition::held: return has_terminated() || life_.is(life_cycle::phase::held);
     case condition::at_rest:
         return has_terminated() || (life_.is(life_cycle::phase::held) && is_empty);
     case condition::terminated: break;

@@ -204,6 +204,8 @@ public:
     /// `takes_over` says that no caller of the `io_context` is to be counted on any more.
     release_result release(runner by, bool takes_over, effects& then) noexcept;
 
+    void take_over(effects& then) noexcept;
+
     /// Returns whether the pool must terminate before it can be reopened.
     bool begin_restart(effects& then) noexcept;
 
@@ -217,6 +219,7 @@ public:
 
     bool has_stopped() const noexcept;
     bool is_run_by_workers() const noexcept;
+    bool is_run_by_caller() const noexcept;
     stop_sources sources() const noexcept;
 
     void begin_join(effects& then) noexcept;
@@ -359,6 +362,7 @@ private:
     void summon_all(effects& then) noexcept;
 
     // living.cpp
+    bool leave_to_workers() noexcept;
     void adopt_limits(effects& then) noexcept;
     void shut(effects& then) noexcept;
     void halt(effects& then) noexcept;
@@ -393,6 +397,10 @@ private:
     bool may_give_tasks() const noexcept;
     bool needs_unpark() const noexcept;
     bool has_pending_io(long other_own_work = 0) const noexcept;
+    bool has_errand() const noexcept
+    {
+        return !errands_.empty() && !life_.is(life_cycle::phase::held);
+    }
     bool does_io() const noexcept { return hints_.does_io.load(std::memory_order_relaxed); }
     std::size_t worker_limit() const noexcept
     {

@@ -113,7 +113,7 @@ void scheduler::start_threads(std::size_t at_least, effects& then) noexcept
         if (!roster_.promote())
             start();
     }
-    if (!errands_.empty() && roster_.workers() == 0 && life_.is_run_by(runner::workers))
+    if (has_errand() && roster_.workers() == 0 && life_.is_run_by(runner::workers))
         start();
 }
 
@@ -144,7 +144,10 @@ bool scheduler::needs_unpark() const noexcept
 void scheduler::wake_workers(effects& then) noexcept
 {
     if (may_give_tasks() && !queue_.empty()) {
-        if (!has_markers())
+        // A worker backs off between its looks at a task that is being built. `poll()` could not.
+        if (!life_.is_run_by(runner::workers) && queue_.has_only_unbuilt_stragglers())
+            watch_soon(then);
+        else if (!has_markers())
             post_pump(then);
         if (needs_unpark())
             unpark(then);

@@ -19,8 +19,8 @@ constexpr duration helpless_interval = std::chrono::milliseconds(50);
 
 void scheduler::watch_by(time_point time, effects& then) noexcept
 {
-    if (time < next_watch_ && !life_.is(life_cycle::phase::stopped) &&
-        (!life_.is_being_destroyed() || !errands_.empty()))
+    const bool has_ended = life_.is(life_cycle::phase::stopped) || life_.is_being_destroyed();
+    if (time < next_watch_ && (!has_ended || has_errand()))
         then.watch_time = next_watch_ = time;
 }
 

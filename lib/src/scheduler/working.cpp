@@ -63,7 +63,7 @@ scheduler::instruction scheduler::next_step(worker_state& self, time_point time,
     halt_if_io_stopped(then);
     self.summoned.store(false, std::memory_order_relaxed);
 
-    if (!errands_.empty()) {
+    if (has_errand()) {
         errand& first = errands_.front();
         errands_.pop_front();
         return {.next = run_errand, .task = &first};

@@ -2,8 +2,6 @@
 
 #include "system/asio_internals.hpp"
 
-#include <boost/asio/io_context.hpp>
-
 #include <type_traits>
 
 namespace spillway::detail {

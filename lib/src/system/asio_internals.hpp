@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
-namespace boost::asio {
-class io_context;
-}
+#include <boost/asio/io_context.hpp>
+
+// All that Spillway takes from inside Asio.
 
 namespace spillway::detail {
 
-/// Reads an `io_context`'s two private counts of work, and never writes them. They are all that
-/// Spillway takes from inside Asio.
+/// Reads an `io_context`'s two private counts of work, and never writes them.
 class asio_work_counts
 {
 public:
@@ -26,6 +25,22 @@ public:
 
 private:
     void* scheduler_;
+};
+
+/// An `io_context` keeps what leaves a `dispatch` until the handler around it returns, and loses
+/// all but one exception. This lets a handler that runs many tasks hear of each.
+class kept_exceptions
+{
+public:
+    void rethrow() const
+    {
+        if (thread_)
+            thread_->rethrow_pending_exception();
+    }
+
+private:
+    boost::asio::detail::thread_info_base* thread_ =
+        boost::asio::detail::thread_context::top_of_thread_call_stack();
 };
 
 } // namespace spillway::detail

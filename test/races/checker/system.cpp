@@ -135,6 +135,7 @@ pthread_t handle_of(int thread)
 }
 
 const char readiness = 0; // of any descriptor
+int registrations = 0;
 
 } // namespace
 
@@ -331,6 +332,9 @@ int epoll_wait(int descriptor, epoll_event* events, int most, int milliseconds)
     threads::step();
     for (;;) {
         const int ready = epoll_pwait(descriptor, events, most, 0, nullptr);
+        if (ready > 0)
+            races::memory::latest({&registrations, sizeof registrations, nullptr},
+                                  std::memory_order_acquire);
         if (ready != 0 || milliseconds == 0 || !threads::wait(&readiness, deadline))
             return ready;
     }
@@ -339,6 +343,11 @@ int epoll_wait(int descriptor, epoll_event* events, int most, int milliseconds)
 int epoll_ctl(int descriptor, int operation, int watched, epoll_event* event) noexcept
 {
     static const auto real = reinterpret_cast<decltype(&epoll_ctl)>(dlsym(RTLD_NEXT, "epoll_ctl"));
+    if (operation == EPOLL_CTL_ADD && is_simulated()) { // this happens before its events
+        const races::memory::operand word{&registrations, sizeof registrations, nullptr};
+        races::memory::latest(word, std::memory_order_relaxed);
+        races::memory::modify(word, 0, std::memory_order_release);
+    }
     threads::wake_all(&readiness);
     return real(descriptor, operation, watched, event);
 }

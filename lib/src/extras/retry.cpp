@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: BSL-1.0
 
+#include "base/reporter.hpp"
 #include "base/settings.hpp"
 #include "base/task_access.hpp"
-#include "run/core.hpp"
 
+#include <spillway/detail/pool_access.hpp>
+#include <spillway/pool.hpp>
 #include <spillway/retry.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
 
+#include <atomic>
 #include <list>
+#include <mutex>
+#include <optional>
 
 namespace spillway {
 namespace detail {
@@ -41,8 +46,7 @@ public:
         added.position = pausing_.begin();
         added.refused = std::move(refused);
         added.timer.ring_by(later(now(), added.delay));
-        added.on_close.emplace(added.state().sched.sources().closing.get_token(),
-                               [&added] { added.timer.ring_by(now()); });
+        added.on_close.emplace(closing_token(target), [&added] { added.timer.ring_by(now()); });
     }
 
 private:
@@ -53,7 +57,7 @@ private:
               work(target.get_executor()),
               rule(std::move(shared_rule)),
               delay(std::min(rule->settings.first_delay, rule->settings.max_delay)),
-              timer(service.keeper_, try_again, this)
+              timer(service.timers_, try_again, this)
         {
             ++rule->pending;
         }
@@ -66,13 +70,12 @@ private:
             timer.cancel();
             --rule->pending;
             if (refused) {
-                state().call_in_context(task_access::context_of(refused), [this] {
-                    state().guard([this] { rule->give_up(std::move(refused)); });
+                const reporter& errors = reporter_of(work.get_executor().context());
+                errors.call_in_context(task_access::context_of(refused), [&] {
+                    errors.guard([this] { rule->give_up(std::move(refused)); });
                 });
             }
         }
-
-        core& state() const noexcept { return core::of(work.get_executor().context()); }
 
         retry_service& service;
         boost::asio::executor_work_guard<pool::executor_type> work;
@@ -81,7 +84,7 @@ private:
         duration delay;
         task refused;
         std::list<pausing>::iterator position;
-        alarm timer;
+        timer_thread::timer timer;
         std::optional<std::stop_callback<std::function<void()>>> on_close; // ends the pause
     };
 
@@ -90,12 +93,12 @@ private:
         pausing& entry = *static_cast<pausing*>(erased);
         pool& target = entry.work.get_executor().context();
         bool taken = false;
-        entry.state().call_hook(
+        reporter_of(target).call_hook(
             std::function([&] { taken = target.try_post(std::move(entry.refused)); }));
 
         const retry_options& settings = entry.rule->settings;
         if (!taken && ++entry.attempts < settings.attempts &&
-            !entry.state().sched.sources().closing.get_token().stop_requested()) {
+            !closing_token(target).stop_requested()) {
             entry.delay += std::min(entry.delay, settings.max_delay - entry.delay);
             entry.timer.ring_by(later(now(), entry.delay));
             return;
@@ -121,7 +124,7 @@ private:
         finished.splice(finished.end(), pausing_);
     }
 
-    std::shared_ptr<timekeeper> keeper_ = make_timekeeper("spillway.retry");
+    timer_thread timers_{"spillway.retry"};
     std::mutex ending_; // held while a task is given up, so that the pool outlives that
     std::mutex mutex_;
     std::list<pausing> pausing_;

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: BSL-1.0
 
+#include "base/reporter.hpp"
 #include "base/settings.hpp"
-#include "run/core.hpp"
 
 #include <spillway/detail/job.hpp>
+#include <spillway/detail/pool_access.hpp>
+#include <spillway/pool.hpp>
 #include <spillway/schedule.hpp>
 
 #include <boost/asio/steady_timer.hpp>
+
+#include <mutex>
+#include <optional>
 
 namespace spillway {
 namespace detail {
@@ -30,7 +35,7 @@ public:
             throw_invalid("function", "empty", "cannot be scheduled");
         const auto made = std::make_shared<schedule>(target, how, interval, std::move(function));
         if (made->closing_.stop_requested())
-            throw refused(errc::closed, core::of(target).describe());
+            throw refused(errc::closed, reporter_of(target).describe());
         made->on_close_.emplace(made->closing_, [weak = made->weak_from_this()] {
             if (const auto self = weak.lock())
                 self->interrupt_wait();
@@ -57,9 +62,9 @@ public:
     ~schedule()
     {
         if (is_owed_ && !cancelled_) {
-            const core& state = core::of(target_);
-            state.report_in(context_,
-                            std::make_exception_ptr(refused(errc::closed, state.describe())));
+            const reporter& errors = reporter_of(target_);
+            errors.report_in(context_,
+                             std::make_exception_ptr(refused(errc::closed, errors.describe())));
         }
     }
 
@@ -93,8 +98,8 @@ private:
             if (exception_)
                 report(exception_);
             if (std::exchange(owner_->is_owed_, false) && refusal_ && !owner_->is_cancelled())
-                origin().report_in(owner_->context_, take_failure());
-            origin().call_hook(
+                reporter_of(origin()).report_in(owner_->context_, take_failure());
+            reporter_of(origin()).call_hook(
                 std::function([this] { std::exchange(owner_, nullptr)->after_run(); }));
         }
 
@@ -118,15 +123,15 @@ private:
     {
         const std::lock_guard lock(mutex_);
         timer_.expires_at(closing_.stop_requested() || cancelled_ ? now() : due);
-        timer_.async_wait([self = shared_from_this()](error_code) { self->offer_run(); });
+        timer_.async_wait(
+            [self = shared_from_this()](boost::system::error_code) { self->offer_run(); });
     }
 
     void offer_run()
     {
         // After a restart, the wait that closing cut short must not count as due.
         if (is_cancelled() ||
-            (closing_.stop_requested() &&
-             !core::of(target_).sched.sources().closing.get_token().stop_requested()))
+            (closing_.stop_requested() && !closing_token(target_).stop_requested()))
             return;
         const context_scope scope(context_);
         // A schedule has one run at a time and no caller to hold back, so a refusal would only
@@ -153,7 +158,7 @@ private:
     const duration interval_;
     const std::function<void()> function_;
     const context context_; // not the caller's for a periodic task, which outlives that request
-    const std::stop_token closing_ = core::of(target_).sched.sources().closing.get_token();
+    const std::stop_token closing_ = closing_token(target_);
 
     std::mutex mutex_;
     boost::asio::steady_timer timer_;

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "run/core.hpp"
+#include "system/timekeeper.hpp"
+
+#include <spillway/detail/pool_access.hpp>
+
+namespace spillway::detail {
+
+std::stop_token closing_token(const pool& target) noexcept
+{
+    return core::of(target).sched.sources().closing.get_token();
+}
+
+const reporter& reporter_of(const pool& target) noexcept
+{
+    return core::of(target);
+}
+
+const reporter& reporter_of(const core& state) noexcept
+{
+    return state;
+}
+
+timer_thread::timer_thread(const char* name) : keeper_(make_timekeeper(name)) {}
+
+timer_thread::timer::timer(const timer_thread& on, void (*ring)(void*) noexcept, void* argument)
+    : alarm_(std::make_unique<alarm>(on.keeper_, ring, argument))
+{
+}
+
+timer_thread::timer::~timer() = default;
+
+void timer_thread::timer::ring_by(time_point time) noexcept
+{
+    alarm_->ring_by(time);
+}
+
+void timer_thread::timer::cancel() noexcept
+{
+    alarm_->cancel();
+}
+
+} // namespace spillway::detail

@@ -2,6 +2,7 @@
 
 #include "support/awaiting.hpp"
 #include "support/child_process.hpp"
+#include "support/scenarios.hpp"
 
 #include <spillway/future.hpp>
 
@@ -303,6 +304,19 @@ BOOST_AUTO_TEST_CASE(the_caller_may_call_exit_and_so_destroy_a_static_pool)
         std::fputs("run returned", stderr);
     });
     BOOST_TEST(text == "destroyed");
+}
+
+BOOST_AUTO_TEST_CASE(an_idle_worker_resumes_the_caller_if_no_thread_can_be_started)
+{
+    transcript log;
+    std::atomic<int> starts = 0;
+    spillway::pool io({.core_threads = 2,
+                       .queue = spillway::unbounded(),
+                       .prestart = true,
+                       .make_thread = support::failing_when([&] { return ++starts > 2; }),
+                       .on_error = [](const std::exception_ptr&) {}});
+    io.async_drain(1h, asio::bind_executor(io, [&](auto) { log.add("drained"); }));
+    BOOST_TEST(log.await(1) == "drained");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -113,6 +113,73 @@ BOOST_AUTO_TEST_CASE(several_callers_of_run_share_the_exceptions_and_lose_no_han
     }
 }
 
+BOOST_AUTO_TEST_CASE(run_throws_although_a_running_handler_waits_for_another)
+{
+    meeting both(2);
+    pool io(2, held);
+    asio::post(io, [&] {
+        both.attend();
+        eventually([&] { return io.stats().failed == 1; });
+        std::promise<void> ran;
+        asio::post(io, [&] { ran.set_value(); });
+        ran.get_future().wait();
+    });
+    asio::post(io, [&] {
+        both.attend();
+        fail();
+    });
+    BOOST_TEST(run_once(io) == "failed");
+}
+
+BOOST_AUTO_TEST_CASE(a_join_does_not_release_a_pool_that_is_held_for_an_exception)
+{
+    meeting both(2), joined(2);
+    pool io(2, held);
+    const auto work = asio::make_work_guard(io);
+    asio::post(io, [&] {
+        both.attend();
+        joined.attend();
+    });
+    asio::post(io, [&] {
+        both.attend();
+        fail();
+    });
+    const std::jthread joiner([&] {
+        eventually([&] { return io.stats().failed == 1; });
+        io.join_for(1ms);
+        joined.attend();
+    });
+    BOOST_TEST(run_once(io) == "failed");
+}
+
+BOOST_AUTO_TEST_CASE(one_thread_keeps_its_order_across_exceptions)
+{
+    std::string order;
+    pool io(1, held);
+    const auto add = [&] {
+        asio::post(io, fail);
+        asio::post(io, fail);
+        asio::post(io, [&] { order += 'A'; });
+        asio::post(static_cast<asio::io_context&>(io), [&] { order += 'B'; });
+    };
+    asio::post(io, [&] { asio::post(io, add); });
+    while (run_once(io) != "returned")
+        order += '!';
+    BOOST_TEST(order == "!!AB");
+}
+
+BOOST_AUTO_TEST_CASE(run_returns_after_a_stop_that_a_restart_follows_at_once)
+{
+    pool io(2, held);
+    const auto work = asio::make_work_guard(io);
+    auto running = std::async(std::launch::async, [&] { io.run(); });
+    io.submit(nothing).get();
+    io.stop();
+    io.restart();
+    BOOST_TEST((running.wait_for(patience) == std::future_status::ready));
+    io.stop();
+}
+
 BOOST_AUTO_TEST_CASE(a_pool_whose_last_handler_threw_is_open_after_a_restart)
 {
     pool io(2, held);

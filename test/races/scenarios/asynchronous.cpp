@@ -69,22 +69,30 @@ const scenario permit_against_close("permit_against_close", [] {
     expect(worker.stats().permits_held == 0, "a permit was lost");
 });
 
-// The timekeeper ends a task, on a thread that the destructor does not join.
+struct refusal_count : asio::execution_context::service
+{
+    using key_type = refusal_count;
+    using service::service;
+    void shutdown() override {}
+
+    std::atomic<int> value = 0;
+};
+
+// The timekeeper ends a task, and its hook uses one of the pool's services.
 const scenario time_limit_against_destruction("time_limit_against_destruction", [] {
-    const pool keeps_the_timekeeper(sized(0, 1, spillway::unbounded()));
-    auto refusals = std::make_unique<std::atomic<int>>(0);
+    refusal_count* refusals = nullptr;
     auto settings = sized(1, 1, spillway::bounded(1, spillway::wait_for_room_up_to(brief)));
     settings.shutdown_grace = 0ms;
     settings.on_error = [](const std::exception_ptr&) {};
-    settings.on_refusal = [&count = *refusals](boost::system::error_code) { ++count; };
+    settings.on_refusal = [&](boost::system::error_code) { ++refusals->value; };
     auto worker = std::make_unique<pool>(settings, spillway::held);
+    refusals = &asio::make_service<refusal_count>(*worker);
     const auto ignore = [](const std::exception_ptr&, boost::system::result<void>) {};
     worker->async_offer(spillway::expire_after(brief), [] {}, ignore);
     if (maybe())
         worker->async_offer([] {}, ignore);
     pass_time(brief);
     worker.reset();
-    refusals.reset();
 });
 
 const scenario drain_from_a_task("drain_from_a_task", [] {

@@ -47,11 +47,9 @@ const scenario arrival_against_last_guard("arrival_against_last_guard", [] {
     pool workers(1 + pick(2), spillway::held);
     auto work = asio::make_work_guard(static_cast<asio::io_context&>(workers));
     std::jthread runner([&] { workers.run(); });
-    pass_time(2ms);
-    // The watchdog's second round, with its probe, falls at the same time.
-    const auto await_round = [] {
-        pass_time(4ms - std::chrono::steady_clock::now().time_since_epoch() % 4ms);
-    };
+    await_standstill();
+    // The watchdog's first round, with its probe, falls at about the same time.
+    const auto await_round = [] { pass_time(1ms); };
     std::jthread dropper([&] {
         await_round();
         work.reset();

@@ -72,7 +72,7 @@ const scenario permit_against_close("permit_against_close", [] {
 struct refusal_count : asio::execution_context::service
 {
     using key_type = refusal_count;
-    using service::service;
+    explicit refusal_count(asio::execution_context& owner) : service(owner) {}
     void shutdown() override {}
 
     std::atomic<int> value = 0;

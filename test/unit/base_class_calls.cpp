@@ -66,11 +66,11 @@ BOOST_AUTO_TEST_CASE(joining_starts_no_worker_beside_the_caller_of_a_pool_of_one
 {
     std::promise<void> started, may_end;
     pool io(1, held);
-    asio::post(io, [&] {
+    io.submit([&] {
         started.set_value();
         may_end.get_future().wait();
     });
-    asio::post(io, nothing);
+    io.submit(nothing);
     std::jthread caller([&] { static_cast<asio::io_context&>(io).run_one(); });
     started.get_future().wait();
     BOOST_TEST(!io.join_for(1ms));

@@ -46,10 +46,10 @@ const scenario arrival_against_last_guard("arrival_against_last_guard", [] {
     int runs = 0;
     pool workers(1 + pick(2), spillway::held);
     auto work = asio::make_work_guard(static_cast<asio::io_context&>(workers));
-    std::jthread runner([&] { workers.run(); });
-    await_standstill();
     // The watchdog's first round, with its probe, falls at about the same time.
-    const auto await_round = [] { pass_time(1ms); };
+    const auto round = std::chrono::steady_clock::now() + 1ms;
+    const auto await_round = [&] { pass_time(round - std::chrono::steady_clock::now()); };
+    std::jthread runner([&] { workers.run(); });
     std::jthread dropper([&] {
         await_round();
         work.reset();
@@ -58,6 +58,31 @@ const scenario arrival_against_last_guard("arrival_against_last_guard", [] {
     const bool was_posted = workers.try_post([&] { ++runs; });
     const time_passes for_the_dropper;
     runner.join();
+    expect(runs == was_posted, "a task was neither run nor refused");
+});
+
+// The same while the worker is held up, so that the probe stays in Asio's queue.
+const scenario last_guard_against_probe("last_guard_against_probe", [] {
+    int runs = 0;
+    latch gate;
+    auto settings = sized(1, 1, spillway::unbounded());
+    settings.prestart = true;
+    settings.on_thread_start = gate.waiter();
+    pool worker(settings);
+    const auto round = std::chrono::steady_clock::now() + 1ms;
+    const auto await_round = [&] { pass_time(round - std::chrono::steady_clock::now()); };
+    auto work = asio::make_work_guard(static_cast<asio::io_context&>(worker));
+    std::jthread joiner([&] { worker.join(); });
+    std::jthread dropper([&] {
+        await_round();
+        work.reset();
+    });
+    await_round();
+    const bool was_posted = worker.try_post([&] { ++runs; });
+    const time_passes for_the_dropper;
+    dropper.join();
+    gate.count_down();
+    joiner.join();
     expect(runs == was_posted, "a task was neither run nor refused");
 });
 

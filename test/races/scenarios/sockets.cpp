@@ -40,6 +40,7 @@ const scenario socket_against_blocking_task("socket_against_blocking_task", [] {
     latch first_read, second_read;
     auto settings = sized(2, 2, spillway::unbounded());
     settings.prestart = true;
+    settings.keep_alive = spillway::duration::max();
     pool workers(settings);
     connection link(workers);
     give(workers, [&] { link.receive([&](auto) { first_read.count_down(); }); });

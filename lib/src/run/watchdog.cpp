@@ -4,6 +4,8 @@
 
 #include "run/core.hpp"
 
+#include <climits>
+
 namespace spillway::detail {
 
 watchdog::watchdog(core& owner) noexcept
@@ -27,13 +29,19 @@ watchdog::need watchdog::needs_waking() const noexcept
     const scheduler::hints& hints = owner_.sched.hint();
     if (!hints.is_running.load(std::memory_order_relaxed))
         return need::none;
-    if (owner_.io.stopped())
+    const long pending = pending_io();
+    if (pending != io_at_last_round_.load(std::memory_order_relaxed) || owner_.io.stopped())
         return need::at_once;
-    if (owner_.io.outstanding() <= hints.own_work.load(std::memory_order_relaxed))
+    if (pending <= 0)
         return need::none;
     const bool are_all_in_tasks = hints.workers.load(std::memory_order_relaxed) > 0 &&
                                   hints.pollers.load(std::memory_order_relaxed) == 0;
     return are_all_in_tasks ? need::at_once : need::in_turn;
+}
+
+long watchdog::pending_io() const noexcept
+{
+    return owner_.io.outstanding() - owner_.sched.hint().own_work.load(std::memory_order_relaxed);
 }
 
 void watchdog::make_round() noexcept
@@ -45,7 +53,11 @@ void watchdog::make_round() noexcept
     const bool has_served = owner_.sched.hint().has_noted_io.load(std::memory_order_relaxed);
     const std::uint64_t preemptions = has_served ? platform::preemptions() : 0;
     const time_point time = now();
+    const long io_before = pending_io();
     const auto [sleep, may_need_thread] = owner_.apply(&scheduler::watch, time, preemptions);
+    // If it has changed meanwhile, the round may have seen either count, and another is due.
+    io_at_last_round_.store(pending_io() == io_before ? io_before : LONG_MIN,
+                            std::memory_order_relaxed);
 
     if (!may_need_thread)
         blockage_.forget();

@@ -26,12 +26,16 @@ private:
     need needs_waking() const noexcept override;
     void wake() noexcept override { look_by(now()); }
 
+    /// How many operations and handlers in the `io_context` are not the pool's own.
+    long pending_io() const noexcept;
+
     void make_round() noexcept;
     bool are_workers_held_up() noexcept;
 
     core& owner_;
     alarm alarm_;
     std::atomic<bool> has_stopped_{false};
+    std::atomic<long> io_at_last_round_{0};
 
     // The timekeeper's alone.
     blockage_detector blockage_;

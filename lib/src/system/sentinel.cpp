@@ -74,6 +74,8 @@ private:
     struct group
     {
         duration interval;
+        unsigned rounds_per_turn = 1;
+        unsigned rounds = 0;
         time_point due = never;
         intrusive_list<sentinel_entry, &sentinel_entry::hook_> entries = {};
     };
@@ -101,7 +103,7 @@ private:
     void look_at(group& due) noexcept
     {
         using need = sentinel_entry::need;
-        bool is_turn_taken = false;
+        bool is_turn_taken = ++due.rounds % due.rounds_per_turn != 0;
         for (auto next = due.entries.begin(); next != due.entries.end();) {
             sentinel_entry& entry = *next++;
             const need found = entry.needs_waking();
@@ -138,7 +140,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     std::array<group, 3> groups_{{{std::chrono::milliseconds(40)},
-                                  {std::chrono::milliseconds(160)},
+                                  {std::chrono::milliseconds(160), 3},
                                   {std::chrono::milliseconds(800)}}};
     time_point wake_time_ = never;
     bool is_stopping_ = false;

@@ -19,13 +19,13 @@ public:
     /// How soon I/O has to be noticed.
     enum class urgency : unsigned char {
         high,   ///< Within 40 ms.
-        normal, ///< One such pool is woken every 160 ms.
-        low,    ///< One every 800 ms.
+        normal, ///< Within 160 ms. A turn comes every 480 ms.
+        low,    ///< Within 800 ms, and a turn as often.
     };
 
     enum class need : unsigned char {
         none,
-        in_turn,
+        in_turn, ///< Its I/O seems only to wait. One such pool is woken in each turn.
         at_once, ///< In the next round, whichever other pools are woken in it.
     };
 

@@ -73,6 +73,9 @@ void scheduler::review_pollers(time_point time, std::uint64_t preemptions, effec
            roster_.count(activity::polling) < wanted_pollers())
         unpark(then);
 
+    // The last worker stays for pending I/O, and the sentinel sees when that ends.
+    if (roster_.workers() == 1 && has_pending_io())
+        return;
     // A timed wait in Asio would wake every second. Whoever gets this pump retires, if it is due.
     for (const worker_state& member : roster_.members()) {
         if (member.doing != activity::polling)

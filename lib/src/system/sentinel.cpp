@@ -9,7 +9,9 @@
 
 #include <array>
 #include <condition_variable>
+#include <map>
 #include <mutex>
+#include <tuple>
 
 namespace spillway::detail {
 
@@ -18,16 +20,19 @@ class sentinel
 public:
     using urgency = sentinel_entry::urgency;
 
-    /// It lives as long as any pool that has used it.
+    /// It lives as long as any pool that has used it. Its thread is scheduled as the caller is, and
+    /// may not be allowed to change that, so only callers that are scheduled alike share it.
     static std::shared_ptr<sentinel> shared()
     {
         struct current
         {
             std::mutex mutex;
-            std::weak_ptr<sentinel> instance;
+            std::map<std::tuple<int, int, int>, std::weak_ptr<sentinel>> instances;
         };
-        auto& [mutex, instance] = process_wide<current>();
+        const auto [policy, priority, niceness] = platform::scheduling_of_this_thread();
+        auto& [mutex, instances] = process_wide<current>();
         const std::lock_guard lock(mutex);
+        std::weak_ptr<sentinel>& instance = instances[{policy, priority, niceness}];
         auto found = instance.lock();
         if (!found) {
             found.reset(new sentinel, [](sentinel* last) {

@@ -12,6 +12,8 @@
 #include <sys/resource.h>
 
 #include <cfenv>
+#include <filesystem>
+#include <fstream>
 #include <future>
 
 BOOST_AUTO_TEST_SUITE(inherited_traits)
@@ -180,6 +182,29 @@ std::string tainted_workers()
 BOOST_AUTO_TEST_CASE(a_worker_has_its_creators_class_and_niceness)
 {
     BOOST_TEST(tainted_workers() == "");
+}
+
+bool is_watched_at(int niceness)
+{
+    for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+        std::string name;
+        std::ifstream(thread.path() / "comm") >> name;
+        if (name == "spillway.watch" &&
+            getpriority(PRIO_PROCESS, std::stoi(thread.path().filename())) == niceness)
+            return true;
+    }
+    return false;
+}
+
+BOOST_AUTO_TEST_CASE(a_nice_creator_does_not_slow_the_thread_that_watches_other_pools)
+{
+    const auto first = on_a_new_thread([] {
+        setpriority(PRIO_PROCESS, 0, 19);
+        return std::make_unique<pool>(one_thread(unbounded()));
+    });
+    BOOST_REQUIRE(eventually([] { return is_watched_at(19); }));
+    const pool second(one_thread(unbounded()));
+    BOOST_TEST(eventually([] { return is_watched_at(getpriority(PRIO_PROCESS, 0)); }));
 }
 
 BOOST_AUTO_TEST_CASE(a_worker_has_them_without_privileges_too)

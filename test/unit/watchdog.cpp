@@ -8,6 +8,7 @@
 
 #include <spillway/schedule.hpp>
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_future.hpp>
@@ -15,6 +16,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <list>
 
 BOOST_AUTO_TEST_SUITE(watching)
@@ -106,9 +108,9 @@ BOOST_AUTO_TEST_CASE(a_pool_that_is_starved_of_processor_time_does_not_grow)
 
 struct idle_pools
 {
-    void add(const options& settings, bool has_timer)
+    void add(const options& settings, bool has_timer, int count = 100)
     {
-        while (pools.size() < 100) {
+        for (; count > 0; --count) {
             pool& added = pools.emplace_back(settings);
             if (has_timer)
                 timers.emplace_back(added, 1h).async_wait([](auto) {});
@@ -165,22 +167,49 @@ BOOST_FIXTURE_TEST_CASE(a_hundred_fixed_pools_with_timers_seldom_wake, idle_pool
     check_that_they_fall_quiet();
 }
 
+BOOST_FIXTURE_TEST_CASE(a_hundred_pools_of_several_kinds_seldom_wake, idle_pools)
+{
+    add(elastic(1), false, 34);
+    add(elastic(1), true, 33);
+    add(one_thread(unbounded()), true, 33);
+    check_that_they_fall_quiet();
+}
+
+BOOST_FIXTURE_TEST_CASE(a_last_worker_that_stays_for_io_seldom_wakes_and_then_retires, idle_pools)
+{
+    options settings = elastic(0);
+    settings.keep_alive = 1ms;
+    add(settings, true, 99);
+    pool& guarded = pools.emplace_back(settings);
+    auto guard = asio::make_work_guard(static_cast<asio::io_context&>(guarded));
+    BOOST_REQUIRE(reaches(guarded, &pool_stats::threads, 1));
+    check_that_they_fall_quiet();
+
+    guard.reset();
+    timers.clear();
+    for (const pool& each : pools)
+        BOOST_REQUIRE(reaches(each, &pool_stats::threads, 0));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_hundred_elastic_pools_with_timers_seldom_wake_and_still_grow, idle_pools)
 {
     add(elastic(1), true);
     check_that_they_fall_quiet();
 
-    // One after another, and against the order in which they take turns: to wait for each one's
-    // turn would take minutes.
+    // The pools take turns, and to wait for that would exhaust the patience of one of these.
     const gate held;
-    const auto deadline = std::chrono::steady_clock::now() + patience;
-    auto next = pools.rbegin();
-    for (std::size_t blocked = 1; blocked <= 4; ++blocked, ++next) {
-        asio::post(*next, held.task());
-        BOOST_REQUIRE(held.await(blocked));
-        BOOST_REQUIRE(serves_a_timer(*next));
-        BOOST_REQUIRE(std::chrono::steady_clock::now() < deadline);
+    std::size_t blocked = 0;
+    for (pool& each : pools) {
+        if (++blocked % 2 == 0)
+            asio::post(each, held.task());
+        else
+            asio::post(static_cast<asio::io_context&>(each), held.task());
     }
+    BOOST_REQUIRE(held.await(blocked));
+    BOOST_TEST(eventually([&] {
+        return std::ranges::all_of(pools,
+                                   [](const pool& each) { return each.stats().threads > 1; });
+    }));
 }
 #endif
 

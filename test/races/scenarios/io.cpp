@@ -47,11 +47,9 @@ const scenario arrival_against_last_guard("arrival_against_last_guard", [] {
     pool workers(1 + pick(2), spillway::held);
     auto work = asio::make_work_guard(static_cast<asio::io_context&>(workers));
     std::jthread runner([&] { workers.run(); });
-    pass_time(2ms);
-    // The watchdog's second round, with its probe, falls at the same time.
-    const auto await_round = [] {
-        pass_time(4ms - std::chrono::steady_clock::now().time_since_epoch() % 4ms);
-    };
+    await_standstill();
+    // The watchdog's first round, with its probe, falls at about the same time.
+    const auto await_round = [] { pass_time(1ms); };
     std::jthread dropper([&] {
         await_round();
         work.reset();
@@ -112,7 +110,7 @@ const scenario watchdog_against_busy_workers("watchdog_against_busy_workers", []
     expect(workers.stats().peak_threads == 1, "the pool grew for I/O that it does not have");
 });
 
-const scenario task_against_seated_workers("task_against_seated_workers", [] {
+const scenario task_against_pollers("task_against_pollers", [] {
     latch both_started(2);
     pool workers(2, spillway::held);
     asio::steady_timer timer(workers, 1000h);
@@ -128,8 +126,8 @@ const scenario task_against_seated_workers("task_against_seated_workers", [] {
     workers.stop();
 });
 
-// Handlers come fast enough, and for long enough, that the watchdog thins the seated workers.
-const scenario blocking_against_thinned_seats("blocking_against_thinned_seats", [] {
+// Handlers come fast enough, and for long enough, that the watchdog thins the pollers.
+const scenario blocking_against_thinned_pollers("blocking_against_thinned_pollers", [] {
     latch both_started(2);
     pool workers(2, spillway::held);
     asio::io_context& io = workers;
@@ -181,7 +179,7 @@ const scenario post_after_stop_through_io_context("post_after_stop_through_io_co
     workers.run();
 });
 
-// The worker alternates between the two queues, while another thread's kicks come in between.
+// The worker alternates between the two queues, while another thread's pumps come in between.
 const scenario order_against_outside_posts("order_against_outside_posts", [] {
     unsigned added = 0, ran = 0, outside_runs = 0;
     latch started;

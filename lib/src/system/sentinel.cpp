@@ -35,10 +35,11 @@ public:
         std::weak_ptr<sentinel>& instance = instances[{policy, priority, niceness}];
         auto found = instance.lock();
         if (!found) {
-            found.reset(new sentinel, [](sentinel* last) {
+            const auto destroy = [](sentinel* last) {
                 if (last->is_in_this_process()) // a forked child has no thread to stop
                     delete last;
-            });
+            };
+            found = {new sentinel, destroy};
             instance = found;
         }
         return found;

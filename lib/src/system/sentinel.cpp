@@ -9,7 +9,9 @@
 
 #include <array>
 #include <condition_variable>
+#include <map>
 #include <mutex>
+#include <tuple>
 
 namespace spillway::detail {
 
@@ -18,22 +20,26 @@ class sentinel
 public:
     using urgency = sentinel_entry::urgency;
 
-    /// It lives as long as any pool that has used it.
+    /// It lives as long as any pool that has used it. Its thread is scheduled as the caller is, and
+    /// may not be allowed to change that, so only callers that are scheduled alike share it.
     static std::shared_ptr<sentinel> shared()
     {
         struct current
         {
             std::mutex mutex;
-            std::weak_ptr<sentinel> instance;
+            std::map<std::tuple<int, int, int>, std::weak_ptr<sentinel>> instances;
         };
-        auto& [mutex, instance] = process_wide<current>();
+        const auto [policy, priority, niceness] = platform::scheduling_of_this_thread();
+        auto& [mutex, instances] = process_wide<current>();
         const std::lock_guard lock(mutex);
+        std::weak_ptr<sentinel>& instance = instances[{policy, priority, niceness}];
         auto found = instance.lock();
         if (!found) {
-            found.reset(new sentinel, [](sentinel* last) {
+            const auto destroy = [](sentinel* last) {
                 if (last->is_in_this_process()) // a forked child has no thread to stop
                     delete last;
-            });
+            };
+            found = {new sentinel, destroy};
             instance = found;
         }
         return found;
@@ -74,6 +80,8 @@ private:
     struct group
     {
         duration interval;
+        unsigned rounds_per_turn = 1;
+        unsigned rounds = 0;
         time_point due = never;
         intrusive_list<sentinel_entry, &sentinel_entry::hook_> entries = {};
     };
@@ -101,7 +109,7 @@ private:
     void look_at(group& due) noexcept
     {
         using need = sentinel_entry::need;
-        bool is_turn_taken = false;
+        bool is_turn_taken = ++due.rounds % due.rounds_per_turn != 0;
         for (auto next = due.entries.begin(); next != due.entries.end();) {
             sentinel_entry& entry = *next++;
             const need found = entry.needs_waking();
@@ -138,7 +146,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     std::array<group, 3> groups_{{{std::chrono::milliseconds(40)},
-                                  {std::chrono::milliseconds(160)},
+                                  {std::chrono::milliseconds(160), 3},
                                   {std::chrono::milliseconds(800)}}};
     time_point wake_time_ = never;
     bool is_stopping_ = false;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "base/platform/fork_barrier.hpp"
+
 #include <unwind.h>
 
 #include <cstdint>
@@ -18,6 +20,8 @@ struct stack_root
 /// Of the caller's stack. It takes microseconds.
 inline stack_root find_stack_root() noexcept
 {
+    const fork_barrier
+        barrier; // some unwinders take the loader's lock, which a child would inherit
     stack_root root;
     _Unwind_Backtrace(
         [](_Unwind_Context* frame, void* erased) {

@@ -5,6 +5,7 @@
 #ifndef SPILLWAY_USES_LINUX
 
 #include "base/platform/stack_root.hpp"
+#include "base/process_wide.hpp"
 
 #include <algorithm>
 #include <array>
@@ -24,7 +25,7 @@ struct wait_bucket
 
 wait_bucket& bucket_for(const void* address)
 {
-    static auto& buckets = *new std::array<wait_bucket, 61>; // threads may outlive main
+    auto& buckets = process_wide<std::array<wait_bucket, 61>>();
     return buckets[reinterpret_cast<std::uintptr_t>(address) % buckets.size()];
 }
 

@@ -74,9 +74,11 @@ void call_timers::await_release() const noexcept
 
 boost::asio::any_io_executor timer_executor(pool& target, std::shared_ptr<call_timers> timers)
 {
-    std::shared_ptr<boost::asio::io_context> io = side_thread::of(target).io();
+    const std::shared_ptr<side_loop> side = side_thread::loop_of(target);
+    std::shared_ptr<boost::asio::io_context> io(side, &side->io());
     timers->loop.reset(io.get(),
                        [io, work = make_work_guard(*io)](const void*) mutable { work.reset(); });
+    side->ensure_running();
     return counting_executor(std::move(io), std::move(timers));
 }
 

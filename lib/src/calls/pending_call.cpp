@@ -150,10 +150,14 @@ private:
             call.target->report(std::make_exception_ptr(std::runtime_error(
                 "a call's handler is leaked: its executor was destroyed while the task ran")));
         }
-        static constinit spin_lock kept_lock;
-        static auto& kept = *new std::vector<straggler>;
-        const std::lock_guard lock(kept_lock);
-        kept.push_back(std::move(call));
+        struct kept_call
+        {
+            straggler call;
+            kept_call* older = nullptr;
+        };
+        static constinit std::atomic<kept_call*> newest{nullptr}; // no lock for a fork to strand
+        auto* const kept = new kept_call{std::move(call)};
+        kept->older = newest.exchange(kept);
     }
 
     void unlink(pending_call& call) noexcept

@@ -50,10 +50,9 @@ private:
 
 void complete_aside(pool& owner, sure_completion completion)
 {
-    side_thread::of(owner).deliver(
-        [work = pool_completer(owner), completion = std::move(completion)]() mutable {
-            completion.run();
-        });
+    side_thread::loop_of(owner)->deliver(
+        pool_completer(owner),
+        [completion = std::move(completion)]() mutable { completion.run(); });
 }
 
 void complete_after_stop(sure_completion completion)

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <memory>
 #include <utility>
 
 namespace spillway::detail {
@@ -75,6 +76,13 @@ void refusal_backlog::await_room() noexcept
     }
     if (own)
         own->deliverer_waits_ = false;
+}
+
+void refusal_backlog::survive_fork() noexcept
+{
+    std::construct_at(&mutex_);
+    std::construct_at(&shrunk_);
+    deliverer_waits_ = false;
 }
 
 void refusal_backlog::wait(std::unique_lock<std::mutex>& lock) noexcept

@@ -29,6 +29,9 @@ public:
     /// Waits until the backlog is under its limit, unless that might be for ever.
     void await_room() noexcept;
 
+    /// For a forked child, where the lock and the condition may remember threads that are gone.
+    void survive_fork() noexcept;
+
 private:
     void wait(std::unique_lock<std::mutex>& lock) noexcept;
 

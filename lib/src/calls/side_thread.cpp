@@ -2,41 +2,52 @@
 
 #include "calls/side_thread.hpp"
 
-#include "base/platform/system.hpp"
 #include "run/core.hpp"
 
-#include <boost/asio/executor_work_guard.hpp>
-
 namespace spillway::detail {
+namespace {
+
+struct side_repair_mutex : std::mutex
+{
+};
+
+std::shared_ptr<side_loop> make_side_loop(const core& state)
+{
+    return std::make_shared<side_loop>(state.keeper, state.fixed().max_waiting);
+}
+
+} // namespace
 
 side_thread::side_thread(boost::asio::execution_context& owner)
-    : service(owner),
-      loop_(std::make_shared<event_loop>(core::of(static_cast<pool&>(owner)).fixed().max_waiting)),
-      thread_([loop = loop_] { loop->run(); })
+    : service(owner), state_(core::of(static_cast<pool&>(owner))), loop_(make_side_loop(state_))
 {
 }
 
 side_thread::~side_thread()
 {
-    stop_thread();
+    // Nobody runs the spare that Asio makes when two threads ask for the service at once.
+    if (loop_.use_count() > 1)
+        state_.guard([this] { end(); });
 }
 
-side_thread& side_thread::of(pool& owner)
+std::shared_ptr<side_loop> side_thread::loop_of(pool& owner)
 {
     boost::asio::execution_context& services = owner;
-    return boost::asio::use_service<side_thread>(services);
+    return boost::asio::use_service<side_thread>(services).loop();
 }
 
 side_thread* side_thread::find(pool& owner)
 {
     boost::asio::execution_context& services = owner;
-    return boost::asio::has_service<side_thread>(services) ? &of(owner) : nullptr;
+    return boost::asio::has_service<side_thread>(services)
+               ? &boost::asio::use_service<side_thread>(services)
+               : nullptr;
 }
 
 std::size_t side_thread::pending_refusals(pool& owner)
 {
-    const side_thread* const side = find(owner);
-    return side ? side->loop_->backlog.size() : 0;
+    side_thread* const side = find(owner);
+    return side ? side->loop()->backlog().size() : 0;
 }
 
 void side_thread::await_room(pool& owner)
@@ -44,40 +55,49 @@ void side_thread::await_room(pool& owner)
     if (!refusal_backlog::is_any_full())
         return;
     if (side_thread* const side = find(owner))
-        side->loop_->backlog.await_room();
+        side->loop()->backlog().await_room();
 }
 
 void side_thread::finish(pool& owner)
 {
     if (side_thread* const side = find(owner))
-        side->stop_thread();
+        side->end();
 }
 
-void side_thread::event_loop::run()
+void side_thread::end()
 {
-    platform::name_this_thread("spillway.side", "");
-    backlog.deliver_on_this_thread();
-    {
-        const auto work = make_work_guard(io);
-        io.run();
-    }
-    io.restart();
-    io.poll();
-    has_timers = !io.stopped();
-    flushed.set();
-    io.run(); // a call with a timer completes only once that has been cancelled
+    fork_.reset();
+    loop()->finish();
 }
 
-void side_thread::stop_thread()
+void side_thread::notify_fork(boost::asio::execution_context::fork_event stage)
 {
-    if (!thread_.joinable())
+    fork_.reset();
+    side_loop& current = *loop();
+    if (stage == boost::asio::execution_context::fork_prepare)
+        current.park_until(fork_.emplace().get_future());
+}
+
+// A child that only destroys the pool need not have called `notify_fork`.
+const std::shared_ptr<side_loop>& side_thread::loop()
+{
+    if (generation_ != fork_generation()) [[unlikely]]
+        survive_fork();
+    return loop_;
+}
+
+void side_thread::survive_fork()
+{
+    const std::lock_guard lock(process_wide<side_repair_mutex>());
+    if (generation_ == fork_generation())
         return;
-    loop_->io.stop();
-    if (thread_.get_id() != std::this_thread::get_id() && loop_->flushed.wait_until(never) &&
-        !loop_->has_timers)
-        thread_.join();
-    else
-        thread_.detach();
+    fork_.reset();
+    const side_loop::fork_damage damage = loop_->survive_fork();
+    if (damage == side_loop::fork_damage::lost_loop)
+        loop_ = make_side_loop(state_);
+    else if (damage == side_loop::fork_damage::lost_callback)
+        state_.work_finished();
+    generation_ = fork_generation();
 }
 
 } // namespace spillway::detail

@@ -1,19 +1,14 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
-#include "calls/refusal_backlog.hpp"
+#include "calls/side_loop.hpp"
 
-#include <spillway/detail/sync.hpp>
+#include <boost/asio/execution_context.hpp>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
-
+#include <atomic>
+#include <future>
 #include <memory>
-#include <thread>
-
-namespace spillway {
-class pool;
-}
+#include <optional>
 
 namespace spillway::detail {
 
@@ -27,53 +22,28 @@ public:
     explicit side_thread(boost::asio::execution_context& owner);
     ~side_thread() override;
 
-    static side_thread& of(pool& owner);
+    /// Shared, as a handler may destroy the pool as soon as it is posted.
+    static std::shared_ptr<side_loop> loop_of(pool& owner);
 
-    /// These three start no thread.
+    /// These three do nothing for a pool that has never needed one.
     static std::size_t pending_refusals(pool& owner);
     static void await_room(pool& owner);
     static void finish(pool& owner);
 
-    /// Runs a refusal's handler.
-    template <class Function>
-    void deliver(Function function)
-    {
-        loop_->backlog.add();
-        boost::asio::post(loop_->io, [place = backlog_place(&loop_->backlog),
-                                      function = std::move(function)]() mutable {
-            place.reset();
-            function();
-        });
-    }
-
-    std::shared_ptr<boost::asio::io_context> io() const noexcept { return {loop_, &loop_->io}; }
-
 private:
-    struct leave_backlog
-    {
-        void operator()(refusal_backlog* backlog) const noexcept { backlog->remove(); }
-    };
-    using backlog_place = std::unique_ptr<refusal_backlog, leave_backlog>;
-
-    struct event_loop
-    {
-        explicit event_loop(std::size_t most_refusals) : backlog(most_refusals) {}
-
-        void run();
-
-        refusal_backlog backlog;
-        boost::asio::io_context io;
-        event flushed;           // all that was queued before the stop has run
-        bool has_timers = false; // at that moment
-    };
-
     static side_thread* find(pool& owner);
 
     void shutdown() override {} // too early: the coroutines that are unwound then have awaiters
-    void stop_thread();
+    void notify_fork(boost::asio::execution_context::fork_event stage) override;
 
-    std::shared_ptr<event_loop> loop_;
-    std::thread thread_;
+    const std::shared_ptr<side_loop>& loop();
+    void survive_fork();
+    void end();
+
+    core& state_;
+    std::shared_ptr<side_loop> loop_;
+    std::atomic<unsigned> generation_{fork_generation()};
+    std::optional<std::promise<void>> fork_; // the loop is parked while this lives
 };
 
 } // namespace spillway::detail

@@ -7,7 +7,10 @@
 
 #include <boost/intrusive/list.hpp>
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <memory>
 #include <mutex>
 
 namespace spillway::detail {
@@ -31,6 +34,18 @@ unwinding_list& all_unwindings()
     } storage;
     return storage.list;
 }
+
+// The entries are on their threads' stacks, which a forked child gives to new threads.
+void forget_parents_unwindings() noexcept
+{
+    unwinding_list& all = all_unwindings();
+    std::construct_at(&all.lock);
+    all.entries.remove_if([](const unwinding& entry) { return !entry.is_on_this_thread(); });
+}
+
+[[maybe_unused]] const int unwindings_survive_fork =
+    pthread_atfork([] { all_unwindings().lock.lock(); }, [] { all_unwindings().lock.unlock(); },
+                   forget_parents_unwindings);
 
 thread_local constinit const execution_context* unwound_early = nullptr;
 

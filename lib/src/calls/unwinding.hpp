@@ -34,6 +34,9 @@ public:
     /// Whether this thread is shutting `context` down for `if_stopped`, not for its destructor.
     static bool is_early(const boost::asio::execution_context& context) noexcept;
 
+    /// Whether the calling thread made this object.
+    bool is_on_this_thread() const noexcept { return thread_ == std::this_thread::get_id(); }
+
 private:
     enum class access : unsigned char {
         denied,

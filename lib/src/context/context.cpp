@@ -4,6 +4,8 @@
 #include "base/thread_state.hpp"
 #include "context/context_internals.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <mutex>
 #include <unordered_map>
@@ -48,6 +50,11 @@ fiber_scopes& all_fiber_scopes()
     static auto& scopes = *new fiber_scopes; // threads may outlive main
     return scopes;
 }
+
+// Held across a fork, as the child's thread may be on a fiber, and needs the map whole.
+[[maybe_unused]] const int fiber_scopes_survive_fork = pthread_atfork(
+    [] { all_fiber_scopes().mutex.lock(); }, [] { all_fiber_scopes().mutex.unlock(); },
+    [] { all_fiber_scopes().mutex.unlock(); });
 
 // Returns the scope that was the fiber's innermost.
 context_scope* exchange_fiber_scope(std::uintptr_t fiber, context_scope* next)

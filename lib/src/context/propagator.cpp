@@ -4,7 +4,10 @@
 #include "base/spin_lock.hpp"
 #include "context/context_internals.hpp"
 
+#include <pthread.h>
+
 #include <array>
+#include <memory>
 #include <mutex>
 
 namespace spillway {
@@ -51,6 +54,16 @@ public:
         has_propagators.store(!next.empty(), std::memory_order_relaxed);
     }
 
+    /// No list is half changed at a fork. A reader only copies, so its lock can be made anew.
+    void before_fork() { change_mutex_.lock(); }
+    void after_fork_in_parent() noexcept { change_mutex_.unlock(); }
+    void after_fork_in_child() noexcept
+    {
+        for (replica& each : replicas_)
+            std::construct_at(&each.lock);
+        change_mutex_.unlock();
+    }
+
 private:
     // Every task reads the list, so threads are spread over copies with a lock and a count each.
     struct alignas(cache_line) replica
@@ -65,6 +78,11 @@ private:
     std::atomic<std::size_t> readers_{0};
     std::mutex change_mutex_;
 };
+
+[[maybe_unused]] const int propagators_survive_fork =
+    pthread_atfork([] { propagator_registry::instance().before_fork(); },
+                   [] { propagator_registry::instance().after_fork_in_parent(); },
+                   [] { propagator_registry::instance().after_fork_in_child(); });
 
 } // namespace
 

@@ -18,6 +18,7 @@
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/version.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -79,6 +80,34 @@ public:
                detail::pool_form{.is_held = true, .is_drop_in = true})
     {
     }
+
+#if BOOST_VERSION >= 108700
+    /// @name With Asio's configuration
+    /// As the constructors above. `config` is a source such as `asio::config_from_env`, and need
+    /// not outlive the call.
+    /// @throws std::invalid_argument naming the key, if it switches off one of Asio's locks or
+    /// gives a concurrency hint of 1. Even a pool of one worker has other threads that use Asio.
+    ///@{
+    pool(options settings, const service_maker& config);
+    pool(options settings, held_t, const service_maker& config);
+    explicit pool(const service_maker& config);
+
+    template <std::integral Count>
+    pool(Count threads, const service_maker& config)
+        : pool(drop_in(static_cast<std::size_t>(threads)), detail::pool_form{.is_drop_in = true},
+               config)
+    {
+        require_threads();
+    }
+
+    template <std::integral Count>
+    pool(Count threads, held_t, const service_maker& config)
+        : pool(drop_in(static_cast<std::size_t>(threads)),
+               detail::pool_form{.is_held = true, .is_drop_in = true}, config)
+    {
+    }
+    ///@}
+#endif
 
     /// Lets queued tasks run for up to `options::shutdown_grace`, but does not wait for sockets or
     /// timers. Then as `cancel()`; joins the workers, and reports the tasks that it destroys.
@@ -317,7 +346,11 @@ private:
     friend detail::core;
 
     pool(options settings, detail::pool_form form);
+#if BOOST_VERSION >= 108700
+    pool(options settings, detail::pool_form form, const service_maker& config);
+#endif
 
+    void set_up(options settings, detail::pool_form form);
     static options drop_in(std::size_t threads);
     void require_threads();
 

@@ -13,6 +13,10 @@
 #include <spillway/cpu_count.hpp>
 #include <spillway/pool.hpp>
 
+#if BOOST_VERSION >= 108700
+#include <boost/asio/config.hpp>
+#endif
+
 #include <cstdio>
 #include <stdexcept>
 
@@ -48,6 +52,25 @@ private:
     detail::core_ptr state_;
 };
 
+#if BOOST_VERSION >= 108700
+void require_thread_safe_config(boost::asio::execution_context& context)
+{
+    const boost::asio::config config(context);
+    for (const auto& [section, key] : {std::pair{"scheduler", "locking"},
+                                       {"reactor", "registration_locking"},
+                                       {"reactor", "io_locking"}}) {
+        if (!config.get(section, key, true))
+            detail::throw_invalid(std::string(section) + '.' + key, "0",
+                                  "is unsafe, as several threads use a pool; leave it out, or "
+                                  "write 1 (Asio reads any word as 0)");
+    }
+    // Asio would then keep what a handler posts from the other threads, and wake none of them.
+    if (config.get("scheduler", "concurrency_hint", 0) == 1)
+        detail::throw_invalid("scheduler.concurrency_hint", "1",
+                              "is unsafe, as several threads use a pool; leave it out");
+}
+#endif
+
 } // namespace
 
 options pool::drop_in(std::size_t threads)
@@ -66,10 +89,36 @@ pool::pool(options settings, held_t) : pool(std::move(settings), detail::pool_fo
 pool::pool() : pool(2 * available_cpus()) {}
 
 pool::pool(options settings, detail::pool_form form)
-    : core_(new detail::core(
-          *this, detail::resolve(std::move(settings), form.is_drop_in && !form.is_held ? 0 : 1),
-          form))
 {
+    set_up(std::move(settings), form);
+}
+
+#if BOOST_VERSION >= 108700
+pool::pool(options settings, const service_maker& config)
+    : pool(std::move(settings), detail::pool_form{}, config)
+{
+}
+
+pool::pool(options settings, held_t, const service_maker& config)
+    : pool(std::move(settings), detail::pool_form{.is_held = true}, config)
+{
+}
+
+pool::pool(const service_maker& config) : pool(2 * available_cpus(), config) {}
+
+pool::pool(options settings, detail::pool_form form, const service_maker& config)
+    : io_context(config)
+{
+    require_thread_safe_config(*this); // not inside `make`, where a throw leaks Asio's services
+    set_up(std::move(settings), form);
+}
+#endif
+
+void pool::set_up(options settings, detail::pool_form form)
+{
+    core_ = new detail::core(
+        *this, detail::resolve(std::move(settings), form.is_drop_in && !form.is_held ? 0 : 1),
+        form);
     boost::asio::use_service<slicing_alarm>(static_cast<execution_context&>(*this));
     detail::register_pool(*this);
     core_->expects_shutdown.store(false, std::memory_order_relaxed);

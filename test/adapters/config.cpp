@@ -102,6 +102,44 @@ BOOST_FIXTURE_TEST_CASE(times_read_as_people_write_them, ini)
         BOOST_TEST(settings_of(open + "keep_alive = " + text).keep_alive.count() == span.count());
 }
 
+BOOST_FIXTURE_TEST_CASE(cpus_are_numbers_and_ranges, ini)
+{
+    const std::pair<std::string, std::vector<unsigned>> lists[] = {
+        {"0-3, 8", {0, 1, 2, 3, 8}},    {"0", {0}},
+        {"8,2 - 3 ,\t1", {1, 2, 3, 8}}, {"1-4, 2-3, 4, 4-5", {1, 2, 3, 4, 5}},
+        {"\" 0,1 \" # two", {0, 1}},    {"8191-8191", {8191}}};
+    for (const auto& [text, cpus] : lists)
+        BOOST_TEST(settings_of(open + "cpu_affinity = " + text).cpu_affinity == cpus);
+    BOOST_TEST(settings_of(open).cpu_affinity.empty());
+    BOOST_TEST((settings_of(open + "cpu_affinity = 0").core_threads == 1U));
+
+    std::string repeats = "cpu_affinity = 0";
+    while (repeats.size() < 1'000'000)
+        repeats += ",0-8191";
+    BOOST_TEST(settings_of(open + repeats).cpu_affinity.size() == 8192U);
+    const std::string said =
+        refusal_of([&] { spillway::configured_pools{holding(open + repeats + "x")}; });
+    BOOST_TEST((said.size() < 250 && said.find("...) is not a list") != std::string::npos));
+
+    for (const std::string text :
+         {"-1", "0-", "0,", ",0", "0,,1", "0 1", "0-1-2", "0x3", "all", "1.5", "0-7:2"})
+        refuses(open + "cpu_affinity = " + text,
+                "3: pool \"a\": cpu_affinity (" + text + ") is not a list of CPUs");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reload_may_respell_the_cpus_but_not_change_them, ini)
+{
+    spillway::configured_pools pools(holding(open + "cpu_affinity = 0-3, 8"));
+    holding(open + "cpu_affinity = 8,3,2,0-1");
+    BOOST_TEST(pools.reload().empty());
+    holding(open + "core_threads = 1\ncpu_affinity = 0,2");
+    BOOST_TEST(refusal_of([&] { pools.reload(); }) ==
+               "4: pool \"a\": changing cpu_affinity from 0-3, 8 to 0, 2 needs a restart");
+    holding(open + "core_threads = 1");
+    BOOST_TEST(refusal_of([&] { pools.reload(); }) ==
+               "1: pool \"a\": changing cpu_affinity from 0-3, 8 to the default needs a restart");
+}
+
 BOOST_FIXTURE_TEST_CASE(how_the_file_was_saved_changes_nothing, ini)
 {
     for (const char* const text : {
@@ -127,6 +165,10 @@ BOOST_FIXTURE_TEST_CASE(a_wrong_value_is_refused_with_its_key_and_line, ini)
         {"permits = 9223372036854775808", "permits (9223372036854775808) is too large"},
         {"niceness = 4294967297", "niceness (4294967297) is too large"},
         {"niceness = -21", "niceness (-21) must be from -20 to 19"},
+        {"cpu_affinity = 3-0", "cpu_affinity (3-0) has a range that runs backwards; write 0-3"},
+        {"cpu_affinity = 8192", "cpu_affinity (8192) must be from 0 to 8191"},
+        {"cpu_affinity = 0-4294967295", "cpu_affinity (4294967295) must be from 0 to 8191"},
+        {"cpu_affinity = 0-4294967296", "cpu_affinity (0-4294967296) is too large"},
         {"permits = 1,000", "permits (1,000) is not a whole number"},
         {"permits = 1.5", "permits (1.5) is not a whole number"},
         {"max_threads = 0", "max_threads (0) must be from 1"},

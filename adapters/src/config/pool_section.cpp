@@ -126,6 +126,7 @@ constexpr std::array pool_keys{
     field_key<&options::interrupt_on_cancel>("interrupt_on_cancel"),
     field_key<&options::stack_size>("stack_size"),
     field_key<&options::niceness>("niceness"),
+    field_key<&options::cpu_affinity>("cpu_affinity"),
 };
 
 void check_keys(const ini_section& section)
@@ -142,6 +143,12 @@ void check_keys(const ini_section& section)
     }
     if (!section.find("queue"))
         section.refuse({}, "queue is missing; write a capacity, synchronous or unbounded");
+}
+
+std::string start_of(const std::string& value)
+{
+    constexpr std::size_t longest = 80;
+    return value.size() > longest ? value.substr(0, longest) + "..." : value;
 }
 
 // The core's messages are "spillway: FIELD (VALUE) PROBLEM".
@@ -166,7 +173,8 @@ pool_plan plan_pool(const ini_section& section, const spill_targets& targets,
         } catch (const std::invalid_argument& error) {
             if (std::string_view(error.what()).starts_with("spillway: "))
                 refuse_as_the_core_did(section, error.what());
-            section.refuse(key.name, entry->key + " (" + entry->value + ") " + error.what());
+            section.refuse(key.name,
+                           entry->key + " (" + start_of(entry->value) + ") " + error.what());
         }
     }
     if (plan.settings.queue.capacity() && !section.find("when_full"))

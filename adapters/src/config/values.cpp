@@ -11,6 +11,7 @@
 #include <charconv>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
 namespace spillway::detail {
 namespace {
@@ -75,6 +76,24 @@ long double take_time(std::string_view& text)
     return static_cast<long double>(number) * static_cast<long double>(unit->length.count());
 }
 
+constexpr const char* not_a_cpu_list =
+    "is not a list of CPUs; write numbers and ranges with commas between them, such as 0-3, 8";
+
+unsigned take_cpu(std::string_view& text)
+{
+    const std::string_view digits = take_until(text, text.find_first_not_of("0123456789"));
+    if (digits.empty())
+        throw std::invalid_argument(not_a_cpu_list);
+    unsigned cpu = 0;
+    read_integer(digits, cpu);
+    return cpu;
+}
+
+bool take_mark(std::string_view& text, char mark)
+{
+    return text.starts_with(mark) && !take_until(text, 1).empty();
+}
+
 } // namespace
 
 std::string lower_case(const std::string& text)
@@ -135,6 +154,35 @@ void read_value(const std::string& text, growth_order& order)
     throw std::invalid_argument("is not queue_first or threads_first");
 }
 
+void read_value(const std::string& text, std::vector<unsigned>& cpus)
+{
+    std::vector<std::pair<unsigned, unsigned>> ranges;
+    unsigned highest = 0;
+    std::string_view rest = text;
+    take_until(rest, 0);
+    do {
+        const unsigned first = take_cpu(rest);
+        const unsigned last = take_mark(rest, '-') ? take_cpu(rest) : first;
+        if (last < first)
+            throw std::invalid_argument("has a range that runs backwards; write " +
+                                        std::to_string(last) + '-' + std::to_string(first));
+        ranges.emplace_back(first, last);
+        highest = std::max(highest, last);
+    } while (take_mark(rest, ','));
+    if (!rest.empty())
+        throw std::invalid_argument(not_a_cpu_list);
+
+    // The core's limit comes first, and no CPU is listed twice, so that no text takes much memory.
+    validate({.queue = unbounded(), .cpu_affinity = {highest}});
+    std::ranges::sort(ranges);
+    cpus.clear();
+    for (const auto& [first, last] : ranges) {
+        for (unsigned cpu = cpus.empty() ? first : std::max(first, cpus.back() + 1); cpu <= last;
+             ++cpu)
+            cpus.push_back(cpu);
+    }
+}
+
 std::string written(std::size_t count)
 {
     return std::to_string(count);
@@ -162,6 +210,21 @@ std::string written(duration span)
 std::string written(growth_order order)
 {
     return order == growth_order::queue_first ? "queue_first" : "threads_first";
+}
+
+std::string written(const std::vector<unsigned>& cpus)
+{
+    std::string text;
+    for (auto first = cpus.begin(); first != cpus.end();) {
+        auto last = first;
+        while (last + 1 != cpus.end() && last[1] == *last + 1)
+            ++last;
+        text.append(text.empty() ? "" : ", ").append(std::to_string(*first));
+        if (last != first)
+            text.append("-").append(std::to_string(*last));
+        first = last + 1;
+    }
+    return text.empty() ? "the default" : text;
 }
 
 } // namespace spillway::detail

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 // Values as people write them. `read_value` throws `std::invalid_argument` with words that can
 // follow the value, such as "is negative"; `written` gives text that it reads back.
@@ -17,6 +18,7 @@ void read_value(const std::string& text, int& number);
 void read_value(const std::string& text, bool& on);
 void read_value(const std::string& text, duration& span);
 void read_value(const std::string& text, growth_order& order);
+void read_value(const std::string& text, std::vector<unsigned>& cpus);
 
 template <class T>
 void read_value(const std::string& text, std::optional<T>& value)
@@ -29,6 +31,7 @@ std::string written(int number);
 std::string written(bool on);
 std::string written(duration span);
 std::string written(growth_order order);
+std::string written(const std::vector<unsigned>& cpus); ///< They must be in order.
 
 template <class T>
 std::string written(const std::optional<T>& value)

@@ -11,6 +11,7 @@
 #include <boost/asio/prepend.hpp>
 
 #include <exception>
+#include <tuple>
 #include <type_traits>
 
 namespace spillway::detail {
@@ -51,6 +52,36 @@ constexpr bool is_detached_handler()
             std::remove_cvref_t<decltype(std::declval<const Handler&>().get())>>();
     else
         return std::is_same_v<Handler, typename made::completion_handler_type>;
+}
+
+/// The handler inside one that `consign`, `append` or `prepend` made, or `void`. Their types have
+/// no public name, so they go by their shape; a user's own wrapper may well handle the exception.
+template <class Handler>
+struct beside_values
+{
+    using type = void;
+};
+
+template <template <class...> class Adapter, class Inner, class... Values>
+    requires std::is_same_v<decltype(Adapter<Inner, Values...>::handler_), Inner> &&
+             std::is_same_v<decltype(Adapter<Inner, Values...>::values_), std::tuple<Values...>>
+struct beside_values<Adapter<Inner, Values...>>
+{
+    using type = Inner;
+};
+
+/// Whether `Handler` was made from `detached`, with binders and values, and so drops an exception.
+template <class Handler>
+constexpr bool drops_exception()
+{
+    using inner = typename beside_values<Handler>::type;
+    if constexpr (requires(const Handler& binder) { binder.get(); })
+        return drops_exception<
+            std::remove_cvref_t<decltype(std::declval<const Handler&>().get())>>();
+    else if constexpr (!std::is_void_v<inner>)
+        return drops_exception<inner>();
+    else
+        return is_detached_handler<Handler>();
 }
 
 /// Whether a `yield_context` gets the exception as its first argument, and so is to throw it.

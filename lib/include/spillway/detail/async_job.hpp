@@ -78,7 +78,7 @@ class async_job : public handler_job
 public:
     /// `is_detached` says that the handler's token ignores exceptions.
     async_job(needs what, Handler&& handler, bool is_detached)
-        : handler_job(what, is_detached || is_detached_handler<Handler>()),
+        : handler_job(what, is_detached || drops_exception<Handler>()),
           completer_(detail::make_completer<handover::post>(handler)),
           handler_(std::move(handler))
     {

@@ -5,6 +5,7 @@
 #include "support/scenarios.hpp"
 
 #include <spillway/context.hpp>
+#include <spillway/context_slot.hpp>
 #include <spillway/worker_local.hpp>
 
 #include <boost/asio/dispatch.hpp>

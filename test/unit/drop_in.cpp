@@ -104,8 +104,16 @@ BOOST_AUTO_TEST_CASE(several_callers_of_run_share_the_exceptions_and_lose_no_han
         std::list<std::jthread> callers;
         while (callers.size() < 3) {
             callers.emplace_back([&] {
-                while (run_once(io, through_base) != "returned")
-                    ++caught;
+                // The thrower may be the last to hold the exception, and ThreadSanitizer cannot see
+                // that count. So its message is not read.
+                for (bool has_returned = false; !has_returned;) {
+                    try {
+                        through_base ? static_cast<asio::io_context&>(io).run() : io.run();
+                        has_returned = true;
+                    } catch (const std::runtime_error&) {
+                        ++caught;
+                    }
+                }
             });
         }
         BOOST_TEST(eventually([&] { return caught == 30 && ran == 30; }), caught << ' ' << ran);

@@ -6,6 +6,7 @@
 #include "support/scenarios.hpp"
 
 #include <filesystem>
+#include <fstream>
 #include <random>
 
 BOOST_AUTO_TEST_SUITE(soak)
@@ -60,10 +61,16 @@ void keep_resizing(const std::stop_token& stop, pool& workers)
     }
 }
 
+/// But for the one that pools share, which starts when the first is idle.
 std::size_t threads_of_process()
 {
-    const std::filesystem::directory_iterator threads("/proc/self/task");
-    return static_cast<std::size_t>(std::distance(begin(threads), end(threads)));
+    std::size_t count = 0;
+    for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+        std::string name;
+        std::ifstream(thread.path() / "comm") >> name;
+        count += name == "spillway.watch" ? 0 : 1;
+    }
+    return count;
 }
 
 BOOST_AUTO_TEST_CASE(every_task_is_accounted_for_and_memory_and_threads_stay_flat)

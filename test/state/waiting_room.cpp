@@ -71,7 +71,7 @@ BOOST_FIXTURE_TEST_CASE(one_with_an_allowance_does_not_stand_in_line, lobby)
     flooder.allowance = 10;
     room.enter(in_line, bounds);
     room.enter(flooder, bounds);
-    BOOST_TEST(room.in_line() == 1U);
+    BOOST_TEST(room.counted_in_line() == 1U);
     BOOST_TEST(room.for_room() == 2U);
     BOOST_TEST(!room.next_with_room(bounds, {17, 1}, 0));
     BOOST_TEST(room.next_with_room(bounds, {16, 1}, 0) == &flooder);

@@ -4,7 +4,6 @@
 
 #include "support/scenarios.hpp"
 
-#include <spillway/context.hpp>
 #include <spillway/context_slot.hpp>
 #include <spillway/worker_local.hpp>
 

@@ -201,6 +201,18 @@ public:
         }
     }
 
+    /// `pop`, for a consumer that cannot wait for the next task to be built.
+    template <class Predicate>
+    entry pop_past_unbuilt(reader& consumer, Predicate is_barred,
+                           std::uint64_t released_below = 0) noexcept
+    {
+        for (bool may_be_more = true;; may_be_more = pass_over_unbuilt()) {
+            // After a failure to pass over, as that task may have been built just then.
+            if (const entry next = pop(consumer, is_barred, released_below); next || !may_be_more)
+                return next;
+        }
+    }
+
     /// Makes a straggler of the next task if it is not built. Returns whether it did.
     bool pass_over_unbuilt() noexcept;
 

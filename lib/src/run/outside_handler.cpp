@@ -56,17 +56,15 @@ void run_tasks(worker& self, std::uint64_t end) noexcept
     task_queue& queue = state.sched.queue();
     task_queue::reader reader;
     do {
-        const task_queue::entry next = queue.pop(reader, [&](std::uint64_t ticket) {
+        const task_queue::entry next = queue.pop_past_unbuilt(reader, [&](std::uint64_t ticket) {
             return (end > 0 && ticket >= end) || !is_running(state) || state.io.stopped();
         });
-        if (next) {
-            const time_point began = now();
-            run_taken(self, reader, next, began);
-            clear_propagated_variables();
-            state.timings_of(self).run_time.add(now() - began, 1);
-        } else if (!queue.pass_over_unbuilt()) {
+        if (!next)
             break;
-        }
+        const time_point began = now();
+        run_taken(self, reader, next, began);
+        clear_propagated_variables();
+        state.timings_of(self).run_time.add(now() - began, 1);
     } while (queue.head_ticket() < end);
     queue.release(reader);
 }

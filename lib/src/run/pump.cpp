@@ -103,6 +103,12 @@ private:
         return queue_.pop(self_.reader, [this](std::uint64_t ticket) { return is_barred(ticket); });
     }
 
+    task_queue::entry pop_past_unbuilt() noexcept
+    {
+        return queue_.pop_past_unbuilt(self_.reader,
+                                       [this](std::uint64_t ticket) { return is_barred(ticket); });
+    }
+
     // Only Asio knows of a `stop()` through an `io_context&`, and asking it takes a lock. So it is
     // asked once for all the tasks that were queued by then, and only in a pool that is used as
     // one.
@@ -155,14 +161,18 @@ private:
 
     task_queue::entry search() noexcept
     {
+        if (queue_.head_ticket() < self_.due_below) [[unlikely]] {
+            if (const task_queue::entry due = pop_past_unbuilt())
+                return due;
+        }
         if (since_dry_ == 1) // as when a caller waits for each task, and is about to send the next
             cover_queue();
         turn_.pause();
         if (is_stopped_ || deferred_ != 0 || self_.is_summoned() || state_.sched.has_markers())
             return {};
         task_queue::entry found = spin();
-        while (!found && queue_.pass_over_unbuilt())
-            found = pop();
+        if (!found && queue_.head_ticket() != queue_.tickets())
+            found = pop_past_unbuilt();
         // Nobody is told when a task that is being built is ready, so the next pump looks again.
         if (!found && (queue_.has_stragglers() || queue_.head_ticket() != queue_.tickets()))
             back_off(self_.vain_looks++);
@@ -241,10 +251,8 @@ void run_through(worker& self, std::uint64_t ticket, poster as) noexcept
     const poster outer = std::exchange(self.posts_as, as);
     bool is_cut_short = false;
     while (!is_cut_short && queue.head_ticket() <= ticket) {
-        if (const task_queue::entry next = queue.pop(self.reader, is_barred, ticket + 1))
-            is_cut_short = turn.run(next) && state.io.stopped();
-        else
-            is_cut_short = !queue.pass_over_unbuilt();
+        const task_queue::entry next = queue.pop_past_unbuilt(self.reader, is_barred, ticket + 1);
+        is_cut_short = !next || (turn.run(next) && state.io.stopped());
     }
     self.posts_as = outer;
 

@@ -46,7 +46,7 @@ void scheduler::wake_for_task(effects& then) noexcept
 admission scheduler::admit(const arrival& task, effects& then) noexcept
 {
     const std::lock_guard lock(lock_);
-    const bool was_settled = holds_work_ && !task.has_reserved_thread;
+    const bool was_settled = holds_work_ && !life_.is_closed() && !task.has_reserved_thread;
     reserved_tasks_ -= task.has_reserved_thread ? 1 : 0;
     admission result = decide(task, then);
     // A full pool turns many tasks away, and only its counters change.
@@ -61,6 +61,8 @@ admission scheduler::decide(const arrival& task, effects& then) noexcept
 {
     using enum admission::step;
     hold_work(then);
+    if (life_.is_closed()) // perhaps because the work has just run out
+        halt_if_io_stopped(then);
     const bool is_handler =
         task.from.way == route::executor || task.from.way == route::tracked_executor;
     if (life_.is_closed() && !is_handler)
@@ -129,7 +131,8 @@ admission scheduler::overflow(const arrival& task, const load& now, effects& the
     if (could_not_refuse && !std::exchange(has_reported_handler_, true))
         return {.next = report_could_not_refuse, .policy_name = rule.name()};
     const bool is_thread = action == overflow_action::wait;
-    if (action == overflow_action::suspend && !task.has_waited && room_.in_line() >= max_waiting_)
+    if (action == overflow_action::suspend && !task.has_waited &&
+        room_.counted_in_line() >= max_waiting_)
         return refuse(errc::full);
     if ((is_thread || action == overflow_action::suspend) && !task.producer) {
         return {.next = is_thread ? needs_thread_waiter : needs_suspended_waiter,
@@ -150,6 +153,7 @@ admission scheduler::overflow(const arrival& task, const load& now, effects& the
         waiter& producer = *task.producer;
         producer.ticket = reserved.at.ticket;
         producer.allowance = allowance;
+        producer.is_exempt = task.has_waited;
         if (task.source.type->kind == task_kind::job)
             producer.owner = stored_node(reserved.at.entry->storage());
         room_.enter(producer, limits_);

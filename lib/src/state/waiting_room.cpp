@@ -23,6 +23,7 @@ void waiting_room::enter(waiter& producer, const limits& bounds) noexcept
     }
     producer.is_waiting = true;
     list_of(producer).push_back(producer);
+    exempt_ += producer.is_exempt ? 1 : 0;
     if (producer.deadline != never)
         by_deadline_.insert(producer);
     if (queue_node* const node = producer.owner)
@@ -32,6 +33,7 @@ void waiting_room::enter(waiter& producer, const limits& bounds) noexcept
 void waiting_room::leave(waiter& producer) noexcept
 {
     producer.is_waiting = false;
+    exempt_ -= producer.is_exempt ? 1 : 0;
     list_of(producer).erase(waiter_list::s_iterator_to(producer));
     if (producer.deadline != never)
         by_deadline_.erase(by_deadline_.iterator_to(producer));

@@ -24,6 +24,7 @@ struct waiter : boost::intrusive::set_base_hook<>
     list_hook hook;
     bool is_waiting = false;
     bool wants_permit = false;
+    bool is_exempt = false;      ///< From `max_waiting`, as something else bounds its kind.
     bool is_thread = false;      ///< Otherwise it is a suspended call's, and is freed on release.
     queue_node* owner = nullptr; ///< Null for a handler; a counted reference if it wants a permit.
     std::uint64_t ticket = 0;
@@ -48,7 +49,7 @@ public:
     void enter(waiter& producer, const limits& bounds) noexcept;
     void leave(waiter& producer) noexcept;
 
-    std::size_t in_line() const noexcept { return line_.size(); }
+    std::size_t counted_in_line() const noexcept { return line_.size() - exempt_; }
     std::size_t for_room() const noexcept { return line_.size() + past_allowance_.size(); }
     std::size_t for_permit() const noexcept { return for_permit_.size(); }
 
@@ -77,6 +78,7 @@ private:
     waiter_list& list_of(const waiter& producer) noexcept;
 
     waiter_list line_;
+    std::size_t exempt_ = 0; // of those in line
     waiter_list past_allowance_;
     waiter_list for_permit_;
     boost::intrusive::multiset<waiter> by_deadline_;

@@ -38,6 +38,18 @@ BOOST_FIXTURE_TEST_CASE(an_empty_room_has_nobody, lobby)
     BOOST_TEST(room.first_ticket_in_line() == UINT64_MAX);
 }
 
+BOOST_FIXTURE_TEST_CASE(an_exempt_waiter_stands_in_line_but_is_not_counted, lobby)
+{
+    waiter &exempt = make(5), &other = make(6);
+    exempt.is_exempt = true;
+    room.enter(exempt, bounds);
+    room.enter(other, bounds);
+    BOOST_TEST(room.for_room() == 2U);
+    BOOST_TEST(room.counted_in_line() == 1U);
+    room.leave(exempt);
+    BOOST_TEST(room.counted_in_line() == 1U);
+}
+
 BOOST_FIXTURE_TEST_CASE(room_goes_to_the_first_in_line, lobby)
 {
     waiter &first = make(5), &second = make(6);

@@ -41,7 +41,7 @@ void side_loop::ensure_running() noexcept
 void side_loop::call_timekeeper() noexcept
 {
     self_ = shared_from_this();
-    alarm_.ring_by(time_point()); // ahead of its other alarms
+    alarm_.ring_by(now());
 }
 
 bool side_loop::try_start() noexcept

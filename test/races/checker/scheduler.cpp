@@ -137,6 +137,9 @@ void advance_clock(instant to, bool (*may_fire)(const thread&))
 
 void end_standstill()
 {
+    advance_clock(clock_time, has_deadline); // what is overdue needs no more time to pass
+    if (runnable != 0)
+        return;
     instant next = no_deadline;
     for (thread_set due = waiters(may_time_out); due != 0; due &= due - 1)
         next = std::min(next, threads[std::countr_zero(due)].deadline);

@@ -61,12 +61,13 @@ int explore(const races::scenario& chosen, std::uint64_t first_seed, std::uint64
     __libc_single_threaded = 0; // or the standard library would skip its atomics
     for (const int signal : {SIGSEGV, SIGABRT})
         std::signal(signal, [](int) { races::fail("it crashed"); });
-    if (fault)
-        fault->is_active = true;
     if (!races::report::is_detailed)
         close(STDERR_FILENO); // a mutant may fail an assertion
     // Seed 0 builds the static variables, so that a seed means the same whatever came before it.
-    races::scheduler::run(chosen.body, 0, false);
+    for (auto* each = races::scenario::first; each; each = each->next)
+        races::scheduler::run(each->body, 0, false);
+    if (fault)
+        fault->is_active = true;
     std::uint64_t steps = 0;
     for (std::uint64_t seed = first_seed; seed < first_seed + runs; ++seed)
         steps += races::scheduler::run(chosen.body, seed, runs == 1);

@@ -423,11 +423,11 @@ BOOST_AUTO_TEST_CASE(a_stop_aborts_jobs_and_keeps_the_rest_for_a_restart)
     pool.offer(pool.by(route::executor), 'c');
 
     stop_sources fresh;
-    BOOST_TEST(!pool.apply(&scheduler::reopen, fresh));
+    BOOST_TEST(!pool.apply(&scheduler::reopen, fresh, true));
     pool.end_workers();
     BOOST_TEST(pool.terminations == 1);
     pool.workers.clear();
-    BOOST_REQUIRE(pool.apply(&scheduler::reopen, fresh));
+    BOOST_REQUIRE(pool.apply(&scheduler::reopen, fresh, true));
     BOOST_TEST((!pool.io.stopped() && !pool.sched.sources().closing.stop_requested()));
     pool.apply(&scheduler::release, scheduler::runner::workers, false);
     pool.prestart();

@@ -160,20 +160,26 @@ BOOST_AUTO_TEST_CASE(a_join_does_not_release_a_pool_that_is_held_for_an_exceptio
     BOOST_TEST(run_once(io) == "failed");
 }
 
-BOOST_AUTO_TEST_CASE(one_thread_keeps_its_order_across_exceptions)
+BOOST_AUTO_TEST_CASE(a_task_that_an_exception_has_delayed_runs_inside_the_io_context)
 {
-    std::string order;
+    bool is_inside = false;
     pool io(1, held);
-    const auto add = [&] {
-        asio::post(io, fail);
-        asio::post(io, fail);
-        asio::post(io, [&] { order += 'A'; });
-        asio::post(static_cast<asio::io_context&>(io), [&] { order += 'B'; });
-    };
-    asio::post(io, [&] { asio::post(io, add); });
-    while (run_once(io) != "returned")
-        order += '!';
-    BOOST_TEST(order == "!!AB");
+    asio::post(io, [&] {
+        asio::post(io, [&] { is_inside = io.io_context::get_executor().running_in_this_thread(); });
+        fail();
+    });
+    BOOST_TEST(run_once(io) == "failed");
+    BOOST_TEST(run_once(io) == "returned");
+    BOOST_TEST(is_inside);
+}
+
+BOOST_AUTO_TEST_CASE(a_stop_is_not_lost_after_a_restart_through_the_base)
+{
+    pool io(2, held);
+    io.run();
+    static_cast<asio::io_context&>(io).restart();
+    io.stop();
+    BOOST_TEST(io.stopped());
 }
 
 BOOST_AUTO_TEST_CASE(run_returns_after_a_stop_that_a_restart_follows_at_once)

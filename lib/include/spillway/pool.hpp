@@ -315,7 +315,8 @@ public:
     /// @throws std::logic_error if its coroutines were unwound with their awaiter's context.
     void restart();
 
-    /// The workers run the `io_context`; no other thread may.
+    /// The workers run the `io_context`. Through an `io_context&`, these run handlers on their
+    /// caller.
     void run_one() = delete;
     void run_for() = delete;
     void run_until() = delete;

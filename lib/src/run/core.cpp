@@ -75,7 +75,7 @@ void core::on_marker(std::uint64_t ticket)
     const bool is_alone = sched.begin_marker();
     worker* const self = claim_polling_worker();
     if (self && is_alone)
-        run_through(*self, ticket, poster::worker_in_marker);
+        run_marker(*self, ticket);
     else
         run_marker_outside(*this, ticket);
 }
@@ -100,8 +100,10 @@ bool core::pass_to_runner(std::exception_ptr error) noexcept
 try {
     if (!form.is_drop_in || (runners.load() == 0 && sched.is_run_by_workers()))
         return false;
+    const bool is_first = failures.empty(); // after that, whoever will throw it decides
     failures.push(std::move(error));
-    apply(&scheduler::pause);
+    if (is_first || runners.load() == 0)
+        apply(&scheduler::pause);
     return true;
 } catch (const std::bad_alloc&) {
     return false;

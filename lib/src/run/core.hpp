@@ -139,7 +139,6 @@ public:
     std::atomic<int> drain_threads{0};
     std::atomic<std::thread::id> caller{};    ///< The last to run it through an `io_context&`.
     std::atomic<bool> awaits_caller{false};   ///< The workers take over when that thread ends.
-    std::atomic<std::uint64_t> left_due{0};   ///< The `due_below` of the last worker to leave.
     std::atomic<unsigned> generation{0};      ///< Of the process that last released it.
     std::atomic<bool> expects_shutdown{true}; ///< Of the `io_context`'s services.
     guarded_list<std::exception_ptr> failures;

@@ -16,10 +16,10 @@ namespace {
 // How long past its limit a join waits for a pool that seems to have no work left.
 constexpr std::chrono::milliseconds leaving_time(100);
 
-bool reopen(core& state)
+bool reopen(core& state, bool restarts_io)
 {
     stop_sources fresh;
-    return state.apply(&scheduler::reopen, fresh);
+    return state.apply(&scheduler::reopen, fresh, restarts_io);
 }
 
 // A pool of one thread is a strand, so no worker starts beside a caller that may still be inside.
@@ -83,7 +83,7 @@ void release(core& state, scheduler::runner by, bool takes_over)
     for (;;) {
         const auto result = state.apply(&scheduler::release, by, takes_over);
         if (result == needs_reopening)
-            reopen(state);
+            reopen(state, false);
         else if (result == is_stopping && !task_frame::on_stack(state))
             await(state, {condition::not_stopping});
         else
@@ -135,16 +135,18 @@ void rethrow_failure(core& state)
     if (!state.form.is_drop_in || state.failures.empty())
         return;
     state.apply(&scheduler::pause);
-    // A running handler may be waiting for another, so the pool is let go on for ever longer
-    // whiles.
-    for (duration patience = std::chrono::seconds(1);
-         !await(state, {condition::at_rest}, now() + patience); patience *= 2) {
+    // A running handler may be long, or be waiting for another. So the pool goes on serving in
+    // between ever longer attempts to bring it to rest.
+    using namespace std::chrono_literals;
+    duration next_attempt = 10ms;
+    for (duration attempt = 500ms; !await(state, {condition::at_rest}, now() + attempt);
+         attempt = std::exchange(next_attempt, 2 * next_attempt)) {
         if (state.failures.empty()) // another caller has taken it
             return;
         if (state.sched.hint().is_alone.load())
             continue;
         state.apply(&scheduler::release, scheduler::runner::workers, false);
-        await(state, {condition::held}, now() + patience / 8);
+        await(state, {condition::held}, now() + std::max<duration>(500ms, 4 * next_attempt));
         state.apply(&scheduler::pause);
     }
     state.threads.join_departed();
@@ -157,7 +159,7 @@ void restart(core& state)
     while (state.apply(&scheduler::begin_restart)) {
         require_outside(state, "restart()");
         await(state, {condition::not_stopping});
-        if (reopen(state)) {
+        if (reopen(state, true)) {
             if (!state.form.is_held)
                 release(state);
             return;

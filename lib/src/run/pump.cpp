@@ -14,17 +14,14 @@ namespace {
 class task_turn
 {
 public:
-    explicit task_turn(worker& self) noexcept
-        : self_(self),
-          frame_(self.owner),
-          was_in_reactor_(self.shown.in_reactor.load(std::memory_order_relaxed))
+    explicit task_turn(worker& self) noexcept : self_(self), frame_(self.owner)
     {
         --frame_.depth; // it takes the place of the loop's
         self.shown.in_reactor.store(false, std::memory_order_relaxed);
     }
     task_turn(const task_turn&) = delete;
     task_turn& operator=(const task_turn&) = delete;
-    ~task_turn() { self_.shown.in_reactor.store(was_in_reactor_, std::memory_order_relaxed); }
+    ~task_turn() { self_.shown.in_reactor.store(true, std::memory_order_relaxed); }
 
     /// Returns whether the task has ended one of the timer's batches.
     BOOST_FORCEINLINE bool run(const task_queue::entry& taken) noexcept
@@ -52,7 +49,6 @@ private:
 
     worker& self_;
     task_frame frame_;
-    const bool was_in_reactor_;
     kept_exceptions kept_;
 };
 
@@ -239,7 +235,7 @@ void run_pump(worker& self) noexcept
     pump(self).run();
 }
 
-void run_through(worker& self, std::uint64_t ticket, poster as) noexcept
+void run_marker(worker& self, std::uint64_t ticket) noexcept
 {
     core& state = *self.owner;
     task_queue& queue = state.sched.queue();
@@ -248,7 +244,7 @@ void run_through(worker& self, std::uint64_t ticket, poster as) noexcept
     };
     task_turn turn(self);
     self.first_task.reset();
-    const poster outer = std::exchange(self.posts_as, as);
+    const poster outer = std::exchange(self.posts_as, poster::worker_in_marker);
     bool is_cut_short = false;
     while (!is_cut_short && queue.head_ticket() <= ticket) {
         const task_queue::entry next = queue.pop_past_unbuilt(self.reader, is_barred, ticket + 1);

@@ -6,7 +6,6 @@
 
 #include "base/platform/thread_activity.hpp"
 #include "base/propagated_variables.hpp"
-#include "run/pump.hpp"
 #include "run/running.hpp"
 
 namespace spillway::detail {
@@ -143,14 +142,7 @@ void live(worker& self) noexcept
     this_thread.self = &self;
     self.shown.thread_id.store(platform::id_of_this_thread(), std::memory_order_relaxed);
     state.call_hook(state.fixed().on_thread_start);
-    // Its predecessor's unmarked posts come before whatever is in Asio's queue.
-    if (state.sched.hint().is_alone.load()) {
-        self.due_below = state.left_due.load();
-        if (state.sched.queue().head_ticket() < self.due_below)
-            run_through(self, self.due_below - 1, poster::worker);
-    }
     work(self);
-    state.left_due.store(self.due_below);
     end_thread_state(self);
     this_thread.self = nullptr;
     state.sched.queue().release(self.reader);

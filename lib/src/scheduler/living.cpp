@@ -59,7 +59,7 @@ bool scheduler::begin_restart(effects& then) noexcept
     return life_.has_stopped();
 }
 
-bool scheduler::reopen(stop_sources& fresh, effects& then) noexcept
+bool scheduler::reopen(stop_sources& fresh, bool restarts_io, effects& then) noexcept
 {
     const transition step(*this, then);
     if (!has_terminated() || !life_.reopen())
@@ -67,7 +67,8 @@ bool scheduler::reopen(stop_sources& fresh, effects& then) noexcept
     std::swap(sources_, fresh);
     this_life_ = {};
     keeps_core_ = false;
-    io_.restart();
+    if (restarts_io) // or else the user has, and may have stopped it again since
+        io_.restart();
     return true;
 }
 
@@ -100,8 +101,7 @@ void scheduler::shut(effects& then) noexcept
 void scheduler::stop(effects& then) noexcept
 {
     const transition step(*this, then);
-    if (!life_.has_stopped())
-        io_.stop();
+    io_.stop();
     halt(then);
 }
 
@@ -195,6 +195,7 @@ void scheduler::end_if_out_of_work(effects& then) noexcept
         has_run_out_ = true;
         halt(then);
     } else {
+        start_threads(holds_work_ ? 1 : 0, then); // for the pump or the probe
         watch_soon(then);
     }
 }

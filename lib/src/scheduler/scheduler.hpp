@@ -210,7 +210,7 @@ public:
     bool begin_restart(effects& then) noexcept;
 
     /// Swaps the sources, if the pool has terminated. Returns whether it had.
-    bool reopen(stop_sources& fresh, effects& then) noexcept;
+    bool reopen(stop_sources& fresh, bool restarts_io, effects& then) noexcept;
 
     void pause(effects& then) noexcept;
     void close(effects& then) noexcept;

@@ -189,6 +189,17 @@ const scenario stop_through_io_context("stop_through_io_context", [] {
     workers.run();
 });
 
+const scenario stop_against_reopening("stop_against_reopening", [] {
+    pool worker(1, spillway::held);
+    asio::io_context& io = worker;
+    worker.run();
+    io.restart();
+    const auto work = asio::make_work_guard(io);
+    const std::jthread stopper([&] { maybe() ? io.stop() : worker.stop(); });
+    const time_passes for_a_pool_with_no_worker;
+    worker.run();
+});
+
 const scenario post_after_stop_through_io_context("post_after_stop_through_io_context", [] {
     latch started;
     auto settings = sized(1 + pick(2), 2, spillway::bounded(8, spillway::reject));

@@ -57,6 +57,9 @@ inline void expect(bool holds, const char* otherwise)
 /// A number below `count`, from the seed.
 unsigned pick(unsigned count);
 
+/// Whether the thread with this `pthread_t` waits, and is not merely preempted.
+bool is_asleep(int handle);
+
 /// Returns when every other thread waits, and none just naps.
 void await_standstill();
 

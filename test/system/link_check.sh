@@ -19,7 +19,7 @@ fail() {
 }
 
 find "$root/lib/src" -name '*.cpp' -printf '#include "%p"\n' | sort >library.cpp
-"${cxx[@]}" -c library.cpp
+"${cxx[@]}" -I"$root/lib/src" -c library.cpp
 ar rcs libspillway.a library.o
 "${cxx[@]}" -shared library.o -o libspillway.so -lboost_thread
 

@@ -323,6 +323,11 @@ unsigned pick(unsigned count)
     return choices.below(count);
 }
 
+bool is_asleep(int handle)
+{
+    return (scheduler::waiting >> (handle - scheduler::first_handle) & 1) != 0;
+}
+
 void await_standstill()
 {
     scheduler::wait(&scheduler::standstill);

@@ -18,6 +18,9 @@ inline constexpr int most_threads = 24;
 
 inline constexpr int no_thread = -1;
 
+/// A thread's `pthread_t` is this much more. 0 would mean none, and `no_thread` needs one too.
+inline constexpr int first_handle = 2;
+
 /// The running thread, or `no_thread` in the checker's own code.
 inline int current = no_thread;
 

@@ -126,12 +126,12 @@ void* run_thread(void*)
 
 int thread_of(pthread_t handle)
 {
-    return static_cast<int>(handle) - 2;
+    return static_cast<int>(handle) - threads::first_handle;
 }
 
 pthread_t handle_of(int thread)
 {
-    return thread + 2; // 0 would mean no thread, and `no_thread` needs a handle too
+    return thread + threads::first_handle;
 }
 
 const char readiness = 0; // of any descriptor

@@ -21,9 +21,11 @@ int spillway::detail::platform::id_of_this_thread() noexcept
     return static_cast<int>(pthread_self());
 }
 
-spillway::detail::platform::thread_activity spillway::detail::platform::activity_of(int) noexcept
+spillway::detail::platform::thread_activity
+spillway::detail::platform::activity_of(int thread) noexcept
 {
-    return {};
+    using enum thread_activity::state;
+    return {thread != 0 && races::is_asleep(thread) ? asleep : runnable};
 }
 
 namespace races {

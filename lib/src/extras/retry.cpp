@@ -70,7 +70,8 @@ private:
             timer.cancel();
             --rule->pending;
             if (refused) {
-                const reporter& errors = reporter_of(work.get_executor().context());
+                pool& target = work.get_executor().context();
+                const reporter& errors = reporter_of(target);
                 errors.call_in_context(task_access::context_of(refused), [&] {
                     errors.guard([this] { rule->give_up(std::move(refused)); });
                 });

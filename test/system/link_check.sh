@@ -56,7 +56,7 @@ refused() {
 }
 
 mkdir -p another/boost
-printf '#include_next <boost/version.hpp>\n#undef BOOST_VERSION\n#define BOOST_VERSION 199900\n' \
+printf '#include_next <boost/version.hpp>\n#undef BOOST_VERSION\n#define BOOST_VERSION 108199\n' \
     >another/boost/version.hpp
 
 accepted -DBOOST_ASIO_NO_DEPRECATED -DNDEBUG -include boost/asio.hpp

@@ -45,7 +45,7 @@ names_are() {
 replaced=$'\xef\xbf\xbd'
 await "a scrape of every pool" \
     names_are executor_pool_max_threads io slow cpu "$awkward" "$replaced" "$replaced#2"
-names_are ALERTS >/dev/null || fail "an alert is active on an idle server"
+await "an idle server to have no alert" names_are ALERTS # one sample may catch it busy
 
 wrk --threads 1 --connections 100 --duration 2s "http://$server_address/slow" >"$scratch/wrk.log"
 await "the alert" names_are 'ALERTS{alertname="SpillwayRefusing", alertstate="firing"}' slow

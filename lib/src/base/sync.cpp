@@ -31,7 +31,6 @@ std::int64_t coarse_tick() noexcept
 
 void back_off(unsigned round) noexcept
 {
-    // Long pauses let a lock's holder take it many times while it has the cache line.
     if (round < sleeping_round)
         relax(4U << std::min(round, 5U));
     else
@@ -53,7 +52,8 @@ bool spin_until(bool (*ready)(void*), void* argument, std::chrono::nanoseconds d
 void spin_lock::contend() noexcept
 {
     for (unsigned round = 0; round < sleeping_round; ++round) {
-        back_off(round);
+        // Long pauses let the holder take it many times while it has the cache line.
+        relax(32U << std::min(round, 2U));
         if (state_.load(std::memory_order_relaxed) == free && try_lock())
             return;
     }

@@ -301,7 +301,7 @@ BOOST_AUTO_TEST_CASE(a_full_pool_takes_follow_ups_and_handlers)
     BOOST_TEST(pool.run_pumps() == "abcde");
 }
 
-BOOST_AUTO_TEST_CASE(a_full_pool_evicts_its_oldest_task)
+BOOST_AUTO_TEST_CASE(a_full_pool_evicts_its_oldest_task_that_has_no_worker)
 {
     full_pool pool(discard_oldest);
     task_queue::reader evictor;
@@ -309,10 +309,10 @@ BOOST_AUTO_TEST_CASE(a_full_pool_evicts_its_oldest_task)
     task.evictor = &evictor;
     const admission result = pool.offer(task, 'd');
     BOOST_REQUIRE(result.evicted);
-    BOOST_TEST(fakes::letter_of(result.evicted) == 'a');
+    BOOST_TEST(fakes::letter_of(result.evicted) == 'b'); // 'a' has the worker;
     pool.apply(&scheduler::end_call);
     BOOST_TEST(pool.stats().dropped == 1U);
-    BOOST_TEST(pool.run_pumps() == "bcd");
+    BOOST_TEST(pool.run_pumps() == "acd");
 }
 
 BOOST_AUTO_TEST_CASE(a_producer_waits_with_its_task_in_the_queue)

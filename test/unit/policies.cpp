@@ -224,6 +224,20 @@ BOOST_AUTO_TEST_CASE(discard_oldest_evicts_only_tasks_from_the_pools_own_calls)
     check_accounts(worker);
 }
 
+BOOST_AUTO_TEST_CASE(discard_oldest_spares_a_task_whose_worker_has_yet_to_take_it)
+{
+    std::string order;
+    meeting all_offered(2);
+    options settings = one_thread(bounded(1, discard_oldest));
+    settings.on_thread_start = [&] { all_offered.attend(); };
+    pool worker(settings);
+    for (const char name : {'a', 'b', 'c'})
+        BOOST_TEST(worker.try_post([&order, name] { order += name; }));
+    all_offered.attend();
+    worker.join();
+    BOOST_TEST(order == "ac");
+}
+
 BOOST_AUTO_TEST_CASE(discard_oldest_drops_the_new_task_if_there_is_none_to_evict)
 {
     for (const queue_options& queue : {bounded(1, discard_oldest), synchronous(discard_oldest)}) {

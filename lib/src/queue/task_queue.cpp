@@ -230,12 +230,18 @@ bool task_queue::seek(cursor& from, bool (*wanted)(task_kind)) noexcept
     return false;
 }
 
-task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t limit) noexcept
+task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t limit,
+                                                std::uint64_t newest) noexcept
 {
     const auto is_own = [](task_kind kind) { return kind != task_kind::handler; };
     const std::lock_guard lock(head_lock_);
+    std::uint64_t spared = tail_.ticket - left_ - std::min(tail_.ticket - left_, newest);
     entry unbuilt;
     for (const place& straggler : stragglers_) {
+        if (spared > 0) {
+            --spared;
+            continue;
+        }
         if (!is_own(straggler.entry->kind))
             continue;
         if (straggler.entry->type.load(std::memory_order_acquire)) {
@@ -248,7 +254,12 @@ task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t 
     if (oldest_own_.ticket < head_.ticket)
         oldest_own_ = head_;
     seek(oldest_own_, is_own);
-    for (cursor at = oldest_own_; seek(at, is_own) && at.ticket < limit; at = at.next_record()) {
+    cursor first = head_;
+    for (; spared > 0 && seek(first, [](task_kind) { return true; }); --spared)
+        first = first.next_record();
+    if (first.ticket <= oldest_own_.ticket)
+        first = oldest_own_;
+    for (cursor at = first; seek(at, is_own) && at.ticket < limit; at = at.next_record()) {
         if (const task_type* const type = at.next->type.load(std::memory_order_acquire)) {
             pin(consumer, at.holder);
             mark_removed(*at.holder, *at.next);

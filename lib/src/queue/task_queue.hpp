@@ -251,7 +251,9 @@ public:
     /// Tail. Takes out the oldest built task that came through the pool's own calls, if its ticket
     /// is below `limit`, and pins it for `consumer`. If there are only some that are being built,
     /// nothing is taken and the entry has no type.
-    entry remove_oldest_own(reader& consumer, std::uint64_t limit) noexcept;
+    /// It chooses among so many of the `newest` tasks.
+    entry remove_oldest_own(reader& consumer, std::uint64_t limit,
+                            std::uint64_t newest = UINT64_MAX) noexcept;
 
     /// Tail. Takes out every job, and passes the queue's reference to `adopt`, under the lock.
     void remove_jobs(const std::function<void(queue_node&)>& adopt) noexcept;

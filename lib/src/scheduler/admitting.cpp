@@ -167,19 +167,19 @@ admission scheduler::overflow(const arrival& task, const load& now, effects& the
     case overflow_action::hand_over:
         counters_.turn_away(outcome::rejected);
         return {.next = hand_over, .refusal = errc::full, .target = policy_target::of(rule)};
-    case overflow_action::evict: return evict_for(task, then);
+    case overflow_action::evict: return evict_for(task, now, then);
     case overflow_action::drop: return refuse(errc::dropped);
     case overflow_action::reject: break;
     }
     return refuse(errc::full);
 }
 
-// A task that still waits for room has no place to give up, and one that is being built is no
-// older.
-admission scheduler::evict_for(const arrival& task, effects& then) noexcept
+// A task that has a worker, or still waits for room, has no place to give up, and one that is being
+// built is no older.
+admission scheduler::evict_for(const arrival& task, const load& now, effects& then) noexcept
 {
     const task_queue::entry oldest =
-        queue_.remove_oldest_own(*task.evictor, room_.first_ticket_in_line());
+        queue_.remove_oldest_own(*task.evictor, room_.first_ticket_in_line(), now.backlog());
     if (!oldest.type)
         return refuse(errc::dropped);
     ++counters_.ended[outcome::dropped];

@@ -343,7 +343,7 @@ private:
     admission decide(const arrival& task, effects& then) noexcept;
     admission overflow(const arrival& task, const load& now, effects& then) noexcept;
     admission enqueue(const arrival& task, load now) noexcept;
-    admission evict_for(const arrival& task, effects& then) noexcept;
+    admission evict_for(const arrival& task, const load& now, effects& then) noexcept;
     admission refuse(errc reason) noexcept;
     bool is_flooded_while_stopped() noexcept;
     void begin_caller_run() noexcept;

@@ -21,7 +21,7 @@ namespace support {
 /// "ok", the name of a refusal, "aborted", or the code's message.
 inline std::string name_of(boost::system::error_code code)
 {
-    constexpr std::array refusals{"full", "closed", "expired", "dropped"};
+    constexpr std::array refusals{"full", "closed", "expired", "dropped", "late"};
     if (!code)
         return "ok";
     if (code.category() == spillway::refusal_category())

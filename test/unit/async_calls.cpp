@@ -368,7 +368,7 @@ BOOST_AUTO_TEST_CASE(a_running_task_hears_only_terminal_cancellation_and_is_wait
     signal.emit(cancellation_type::partial | cancellation_type::total);
     BOOST_TEST(!token.stop_requested());
     signal.emit(cancellation_type::terminal);
-    BOOST_TEST(token.stop_requested());
+    BOOST_TEST(support::eventually([&] { return token.stop_requested(); }));
     held.open();
     BOOST_TEST(log.await(2) == "returned ok");
 }

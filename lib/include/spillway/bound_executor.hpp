@@ -102,6 +102,9 @@ namespace detail {
 /// `executor` without those of its bindings that can be seen from outside.
 SPILLWAY_DECL boost::asio::any_io_executor unbound(const boost::asio::any_io_executor& executor);
 
+/// A strand on `unbound(executor)`, or that itself if it is one. A dispatch inside it runs inline.
+boost::asio::any_io_executor serialised(const boost::asio::any_io_executor& executor);
+
 /// `executor` bound to `values` in place of any context that it has, and with no allocation on
 /// each copy where it is a pool's.
 SPILLWAY_DECL boost::asio::any_io_executor rebind(context values,

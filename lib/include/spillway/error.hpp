@@ -13,10 +13,11 @@ namespace spillway {
 
 /// Why a pool refused a task.
 enum class errc {
-    full = 1, ///< No worker, queue place or permit was free.
-    closed,   ///< The pool takes no new work.
-    expired,  ///< The task waited longer than its limit on time in the queue.
-    dropped,  ///< A policy discarded the task.
+    full = 1,          ///< No worker, queue place or permit was free.
+    closed,            ///< The pool takes no new work.
+    expired,           ///< The task waited longer than its limit on time in the queue.
+    dropped,           ///< A policy discarded the task.
+    deadline_exceeded, ///< The deadline has passed, or would have before the task could finish.
 };
 
 /// The category of `errc`.
@@ -27,7 +28,8 @@ inline boost::system::error_code make_error_code(errc reason) noexcept
     return {static_cast<int>(reason), refusal_category()};
 }
 
-/// A refusal as an exception. `code()` is an `errc`; the task did not run.
+/// A refusal as an exception. `code()` is an `errc`. The task did not run, unless a deadline
+/// has stopped a coroutine or ended a call with `leave_running`.
 class SPILLWAY_DECL refused : public boost::system::system_error
 {
 public:

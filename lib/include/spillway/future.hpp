@@ -30,8 +30,10 @@ protected:
 
 private:
     void deliver(job_ptr self) noexcept override;
+    bool may_report_refusal() const noexcept override;
 
     event ready_;
+    bool is_read_ = false;
 };
 
 template <class T>
@@ -52,8 +54,8 @@ protected:
 
 } // namespace detail
 
-/// The result of `pool::submit`. Destroying it neither waits nor cancels; an exception that was
-/// never read then goes to the pool's error handler. It may outlive the pool.
+/// The result of `pool::submit`. Destroying it neither waits nor cancels; an exception or an expiry
+/// that was never read then goes to the pool's error handler. It may outlive the pool.
 ///
 /// Thread safety: the `const` members may be called together. Every member but `valid` throws
 /// `std::future_error` if the future is not valid.
@@ -71,8 +73,8 @@ public:
     bool is_ready() const { return state().is_ready(); }
 
     /// Waits as `wait` does, and takes the result.
-    /// @throws The task's exception; `refused` if it was dropped or expired; or
-    /// `boost::system::system_error` with `operation_aborted` if it was cancelled.
+    /// @throws The task's exception; `refused` if it was dropped, expired or missed its deadline;
+    /// or `boost::system::system_error` with `operation_aborted` if it was cancelled.
     T get()
     {
         wait();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <spillway/detail/time.hpp>
+#include <spillway/limit_change.hpp>
 #include <spillway/outcome.hpp>
 #include <spillway/queue.hpp>
 
@@ -21,10 +22,11 @@ class thread_attributes;
 
 namespace spillway {
 
-/// Whether a pool at its core size fills its queue before it starts more threads.
+/// When a pool at its core size starts more threads.
 enum class growth_order {
-    queue_first,   ///< As the JDK does.
+    queue_first,   ///< As the JDK does: when the queue is full. Also when a task expires there.
     threads_first, ///< As Tomcat does: a thread starts whenever none is idle.
+    adaptive, ///< As `threads_first`, up to a limit that the pool finds by measuring throughput.
 };
 
 /// Starts a thread that runs `body`, or throws.
@@ -41,7 +43,7 @@ struct options
     std::string name = "pool";
 
     /// Threads that stay when idle. By default `available_cpus()`, or `max_threads` or the size of
-    /// `cpu_affinity` if less.
+    /// `cpu_affinity` if less; but 1 under `growth_order::adaptive`.
     std::optional<std::size_t> core_threads = {};
 
     /// The most threads. By default `core_threads`, or 1 if that is 0.
@@ -50,7 +52,7 @@ struct options
     /// How long a thread above `core_threads` may be idle before it retires.
     saturating_duration keep_alive = std::chrono::seconds(60);
 
-    /// `bounded(n, policy)`, `synchronous(policy)` or `unbounded()`.
+    /// `bounded(n, policy)`, `bounded(time, policy)`, `synchronous(policy)` or `unbounded()`.
     queue_options queue;
 
     growth_order growth = growth_order::queue_first;
@@ -102,6 +104,9 @@ struct options
     /// For each task that is rejected, dropped or expired, with the `errc`.
     std::function<void(boost::system::error_code)> on_refusal = {};
 
+    /// When `growth_order::adaptive` has moved the limit on threads.
+    std::function<void(limit_change)> on_limit_change = {};
+
     /// When the pool has stopped and its last worker has left.
     std::function<void()> on_termination = {};
 
@@ -118,6 +123,7 @@ struct reconfiguration
     std::optional<std::size_t> max_threads = {};
     std::optional<saturating_duration> keep_alive = {};
     std::optional<queue_options> queue = {};
+    std::optional<growth_order> growth = {};
 };
 
 /// Returns `settings` as a pool would take them, with the thread counts filled in.

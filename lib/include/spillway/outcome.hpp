@@ -9,7 +9,7 @@ enum class outcome : unsigned char {
     failed,    ///< It ran and threw.
     rejected,  ///< The pool was full or closed, and the caller or the policy's handler was told.
     dropped,   ///< `discard` or `discard_oldest` threw it away.
-    expired,   ///< It waited too long in the queue.
+    expired,   ///< It waited too long in the queue, or had no time left to run.
     cancelled, ///< It was cancelled, or its pool stopped, before it started.
     spilled,   ///< `spill_to` sent it to another executor.
     abandoned, ///< `cancel()` handed it back, or the pool's destructor destroyed it.

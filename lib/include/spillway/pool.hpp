@@ -131,7 +131,8 @@ public:
     }
 
     /// @name Giving it work
-    /// These calls capture the context, and are new work from whichever thread they come.
+    /// These calls capture the context, and are new work from whichever thread they come. Those
+    /// that somebody waits for inherit its deadline: all but `try_post` and a `detached` call.
     ///@{
 
     /// Never waits and never runs the task here. Returns false, with `function` untouched, if the
@@ -143,7 +144,22 @@ public:
                                    detail::task_kind::posted>(
             std::allocator<void>(),
             [this](const detail::task_source& source) { return try_post_source(source); },
-            context::current(), std::forward<Function>(function));
+            detail::background_context(), std::forward<Function>(function));
+    }
+
+    /// As above. The task has a deadline only if `call` brings one, and is refused if that has
+    /// passed.
+    template <task_function Function>
+    [[nodiscard]] bool try_post(const call_options& call, Function&& function)
+    {
+        const context values = detail::background_context(call.for_request());
+        return detail::with_source<detail::posted<std::decay_t<Function>>,
+                                   detail::task_kind::posted>(
+            std::allocator<void>(),
+            [&](const detail::task_source& source) {
+                return try_post_source(call, values, source);
+            },
+            values, std::forward<Function>(function));
     }
 
     /// Offers a task that was handed back. It keeps its context and does not meet the policy.
@@ -167,7 +183,8 @@ public:
     /// runs on a worker, but hears of a refusal or a shutdown on another thread, without delay.
     ///
     /// Cancellation: any type removes a queued task, which completes with `operation_aborted`.
-    /// `terminal` signals a running task's `std::stop_token`; completion waits for it to return.
+    /// `terminal` signals a running task's `std::stop_token` on another thread, as a deadline does;
+    /// completion waits for it to return, unless the call has `leave_running`.
     template <class Function, class Token = default_token>
     auto async_submit(const call_options& call, Function&& function, Token&& token = {});
 
@@ -204,6 +221,8 @@ public:
     /// As a task, a coroutine would be made and never run.
     template <detail::coroutine_as_task Function>
     void try_post(Function&&) = delete; // for a coroutine, use async_spawn
+    template <detail::coroutine_as_task Function>
+    void try_post(const call_options&, Function&&) = delete; // for a coroutine, use async_spawn
     template <detail::coroutine_as_task Function>
     void submit(Function&&) = delete; // for a coroutine, use async_spawn
     template <detail::coroutine_as_task Function>
@@ -250,7 +269,8 @@ public:
     /// Waits for a permit, in order and whatever the policy.
     ///
     /// Completion signature: `void(boost::system::error_code, permit)`, with `errc::closed`,
-    /// `errc::full` past `options::max_waiting`, or `operation_aborted`. Cancellation: any type.
+    /// `errc::full` past `options::max_waiting`, `errc::deadline_exceeded`, or `operation_aborted`.
+    /// Cancellation: any type.
     template <class Token = default_token>
     auto async_acquire_permit(Token&& token = {});
 
@@ -356,6 +376,8 @@ private:
     void require_threads();
 
     bool try_post_source(const detail::task_source& source);
+    bool try_post_source(const call_options& call, const context& values,
+                         const detail::task_source& source);
     bool join_until(detail::time_point deadline);
     drain_report drain_until(detail::time_point deadline);
 

@@ -15,4 +15,5 @@
 #include <spillway/schedule.hpp>
 #include <spillway/sizing.hpp>
 #include <spillway/version.hpp>
+#include <spillway/with.hpp>
 #include <spillway/worker_local.hpp>

@@ -47,7 +47,11 @@ struct pool_stats
 
     std::size_t core_threads = 0;
     std::size_t max_threads = 0;
-    std::optional<std::size_t> capacity; ///< Nothing for an unbounded queue.
+    std::size_t thread_limit = 0; ///< What `growth_order::adaptive` has chosen, or `max_threads`.
+
+    /// Nothing for an unbounded queue. Under a bound in time, what that comes to at this moment.
+    std::optional<std::size_t> capacity;
+    std::optional<duration> max_wait; ///< That bound.
 
     std::size_t active = 0;       ///< Workers that have a task, or are in an I/O handler.
     std::size_t active_in_io = 0; ///< The latter; sampled, for those through `io_context&`.
@@ -72,7 +76,8 @@ struct pool_stats
     std::uint64_t waited = 0;            ///< Calls that had to wait for room.
     std::uint64_t queued_over_bound = 0; ///< Tasks that were queued although the pool was full.
     std::uint64_t could_not_refuse = 0;  ///< Handlers that met a refusing policy.
-    std::uint64_t io_handlers = 0;       ///< Handlers run by the reactor; part of `submitted`.
+    std::uint64_t overran = 0;     ///< Tasks that were still running on a worker at their deadline.
+    std::uint64_t io_handlers = 0; ///< Handlers run by the reactor; part of `submitted`.
 
     duration longest_running{}; ///< How long the oldest running task has run.
     duration event_loop_lag{};  ///< How long a ready I/O handler has lately had to wait.

@@ -19,6 +19,7 @@ public:
         case errc::closed: return "the pool is closed";
         case errc::expired: return "the task waited too long in the queue";
         case errc::dropped: return "the task was dropped";
+        case errc::deadline_exceeded: return "the deadline was exceeded";
         }
         return "unknown refusal";
     }

@@ -55,6 +55,15 @@ queue_options bounded(std::size_t capacity, policy when_full)
     return {capacity, std::move(when_full)};
 }
 
+queue_options bounded(saturating_duration max_wait, policy when_full, std::size_t capacity)
+{
+    detail::require_positive("queue max_wait", max_wait);
+    queue_options made = bounded(capacity, std::move(when_full));
+    if (max_wait != duration::max())
+        made.max_wait_ = max_wait;
+    return made;
+}
+
 queue_options synchronous(policy when_full)
 {
     return {0, std::move(when_full)};

@@ -39,7 +39,8 @@ void reporter::report(const std::exception_ptr& error) const noexcept
                 aside =
                     " (and the error handler threw: " + message_of(std::current_exception()) + ')';
         }
-        write_error_line(describe() + ": " + message_of(error) + aside);
+        const std::string prefix = describe() + ": ", message = message_of(error);
+        write_error_line((message.starts_with(prefix) ? message : prefix + message) + aside);
     } catch (...) {
         std::fputs("spillway: out of memory while reporting an error\n", stderr);
     }

@@ -41,6 +41,9 @@ void resolve_threads(options& settings, std::size_t fewest_threads)
     if (settings.max_threads)
         require_within("max_threads", *settings.max_threads, fewest_threads, most_threads);
 
+    const bool is_adaptive = settings.growth == growth_order::adaptive;
+    if (is_adaptive && !settings.core_threads)
+        settings.core_threads = 1;
     const std::size_t cpus =
         settings.cpu_affinity.empty() ? most_threads : settings.cpu_affinity.size();
     const std::size_t core =
@@ -51,6 +54,11 @@ void resolve_threads(options& settings, std::size_t fewest_threads)
     if (core > max)
         throw_invalid("core_threads", std::to_string(core),
                       "is above max_threads (" + std::to_string(max) + ")");
+    if (is_adaptive && max <= std::max<std::size_t>(core, 1))
+        throw_invalid("max_threads", std::to_string(max),
+                      "leaves growth_order::adaptive no room to grow; it must be above 1, and "
+                      "above core_threads (" +
+                          std::to_string(core) + ")");
     if (!settings.queue.capacity() && settings.growth == growth_order::queue_first &&
         max > std::max<std::size_t>(core, 1))
         throw_invalid("max_threads", std::to_string(max),

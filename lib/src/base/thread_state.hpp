@@ -6,6 +6,7 @@
 #include <spillway/outcome.hpp>
 
 #include <exception>
+#include <stop_token>
 
 namespace spillway::detail {
 
@@ -20,6 +21,7 @@ struct thread_state
     task_frame* top = nullptr;
     const awaited_task* awaited = nullptr;
     context_scope* scope = nullptr;
+    const std::stop_token* next_stop_token = nullptr; // for the `try_post` task that starts next
     bool is_timekeeper = false;
     bool is_exiting = false; // known only after `watch_for_exit`
 };

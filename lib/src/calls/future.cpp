@@ -9,8 +9,13 @@ namespace spillway::detail {
 
 future_base::~future_base()
 {
-    if (exception_)
-        report(exception_);
+    if (!is_read_ && (exception_ || future_base::may_report_refusal()))
+        report(take_failure());
+}
+
+bool future_base::may_report_refusal() const noexcept
+{
+    return refusal_ == errc::expired || refusal_ == errc::deadline_exceeded;
 }
 
 void future_base::deliver(job_ptr) noexcept
@@ -36,10 +41,11 @@ bool future_base::wait_until(time_point deadline)
 
 void future_base::check()
 {
-    if (const std::exception_ptr failure = take_failure()) {
+    is_read_ = true;
+    if (exception_)
         context_ = {};
+    if (const std::exception_ptr failure = take_failure())
         std::rethrow_exception(failure);
-    }
 }
 
 } // namespace spillway::detail

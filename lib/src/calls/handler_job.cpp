@@ -10,7 +10,7 @@
 namespace spillway::detail {
 
 handler_job::handler_job(needs what, bool is_detached)
-    : job(what),
+    : job(what, !is_detached),
       on_success_(what == needs::worker || what == needs::worker_and_stop_token
                       ? occasion::task_returned
                       : occasion::other),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "base/interruption.hpp"
+#include "context/request_terms.hpp"
 #include "run/intake.hpp"
 #include "run/wait_graph.hpp"
 
@@ -10,25 +11,7 @@
 
 namespace spillway::detail {
 
-/// A job's limit on time in the queue. It holds a reference until the job is claimed.
-struct expiry
-{
-    expiry(job& limited, std::shared_ptr<timekeeper> keeper, time_point deadline) noexcept
-        : owner(&limited), deadline(deadline), timer(std::move(keeper), ring, &limited)
-    {
-    }
-
-    static void ring(void* limited) noexcept
-    {
-        job::withdraw(static_cast<job*>(limited), errc::expired);
-    }
-
-    job_ptr owner;
-    time_point deadline;
-    alarm timer;
-};
-
-job::job(needs what) : needs_(what) {}
+job::job(needs what, bool is_awaited) : needs_(what), is_awaited_(is_awaited) {}
 
 job::~job()
 {
@@ -38,41 +21,61 @@ job::~job()
 
 void job::start(job_ptr self, pool& target, route way, const call_options& call, bool has_waited)
 {
+    const request_options& given = call.for_request();
+    if (self->is_awaited_) {
+        context outer = context::current();
+        if (given.drops_deadline)
+            self->dropped_deadline_ = terms_in(outer).deadline;
+        self->context_ = under(given, std::move(outer));
+    } else {
+        self->context_ = background_context(given);
+    }
+    const error_code refusal = offer(std::move(self), target, way, call, has_waited);
+    if (way == route::submit && (refusal == errc::full || refusal == errc::closed))
+        throw refused(refusal, core::of(target).describe());
+}
+
+error_code job::offer(job_ptr self, pool& target, route way, const call_options& call,
+                      bool has_waited)
+{
     core& state = core::of(target);
     job& arrival = *self;
+    const policy* const when_full = call.when_full() ? &*call.when_full() : nullptr;
+    const bool needs_permit =
+        arrival.needs_ == needs::permit || arrival.needs_ == needs::worker_and_permit;
     arrival.origin_pool = &state;
-    arrival.context_ = context::current();
+    arrival.deadline = terms_in(arrival.context_).deadline;
+    arrival.is_forecast = arrival.deadline != never && !needs_permit;
+    arrival.leaves_running_ = call.leaves_running();
+    if (arrival.is_awaited_ && !when_full)
+        arrival.stays = patience::by_pools_policy;
+    else if (arrival.is_awaited_ && refuses(when_full->type()))
+        arrival.stays = patience::limited;
     if (arrival.needs_ == needs::worker_and_stop_token ||
         (arrival.needs_ == needs::worker && state.fixed().interrupt_on_cancel))
         arrival.stop_ = std::stop_source();
 
-    const duration limit = call.max_queue_time().value_or(state.fixed().max_queue_time);
-    if (limit != duration::max()) {
-        const time_point deadline = later(now(), limit);
-        arrival.expiry_ = new expiry(arrival, state.keeper, deadline);
-        arrival.expiry_->timer.ring_by(deadline);
-    }
-
-    const policy* const when_full = call.when_full() ? &*call.when_full() : nullptr;
-    const bool needs_permit =
-        arrival.needs_ == needs::permit || arrival.needs_ == needs::worker_and_permit;
     error_code refusal;
-    try {
-        refusal = needs_permit ? offer_job_with_permit(state, self, when_full)
-                               : offer_job(state, self, way, when_full, has_waited);
-    } catch (...) {
-        // The caller hears through the exception, unless the job has ended in some other way.
-        if (!self || !arrival.claim(outcome::rejected))
-            return state.report(std::current_exception());
-        arrival.disarm();
-        throw;
+    if (arrival.deadline != never && now() >= arrival.deadline) {
+        refusal = refuse_late_job(state, arrival);
+    } else {
+        arrival.arm(call.max_queue_time().value_or(state.fixed().max_queue_time));
+        try {
+            refusal = needs_permit ? offer_job_with_permit(state, self, when_full)
+                                   : offer_job(state, self, way, when_full, has_waited);
+        } catch (...) {
+            // The caller hears through the exception, unless the job has ended in some other way.
+            if (self && arrival.claim(outcome::rejected)) {
+                arrival.disarm();
+                throw;
+            }
+            state.report(std::current_exception());
+        }
     }
-    if (!refusal)
-        return;
     // A job that waited and timed out has left `self`, but `submit` still holds its future.
-    refuse(self ? std::move(self) : job_ptr(&arrival), refusal);
-    if (way == route::submit && (refusal == errc::full || refusal == errc::closed))
-        throw refused(refusal, state.describe());
+    if (refusal)
+        refuse(self ? std::move(self) : job_ptr(&arrival), refusal);
+    return refusal;
 }
 
 bool job::claim(outcome ending) noexcept
@@ -82,50 +85,23 @@ bool job::claim(outcome ending) noexcept
                                            std::memory_order_acq_rel);
 }
 
-void job::disarm() noexcept
+bool job::claim_delivery() noexcept
 {
-    delete std::exchange(expiry_, nullptr);
+    if (!leaves_running_) [[likely]] {
+        delivery_.store(delivery::at_end, std::memory_order_relaxed);
+        return true;
+    }
+    delivery found = delivery::open;
+    return delivery_.compare_exchange_strong(found, delivery::at_end, std::memory_order_acq_rel) ||
+           found == delivery::at_end;
 }
 
 void job::refuse(job_ptr self, error_code reason) noexcept
 {
     if (!self->claim(outcome_of(reason)))
         return;
-    self->disarm();
     self->refusal_ = reason;
     finish(std::move(self));
-}
-
-bool job::withdraw(job_ptr self, error_code reason) noexcept
-{
-    if (!self->claim(outcome_of(reason)))
-        return false;
-    self->disarm();
-    withdraw_job(*self->origin_pool, *self, reason);
-    if (core* const host = self->host_pool.load(std::memory_order_acquire);
-        host && host != self->origin_pool)
-        withdraw_job(*host, *self, reason);
-    self->refusal_ = reason;
-    finish(std::move(self));
-    return true;
-}
-
-bool job::cancel(boost::asio::cancellation_type type)
-{
-    if (!type)
-        return false;
-    if (withdraw(this, boost::asio::error::operation_aborted))
-        return true;
-    if (verdict.load(std::memory_order_acquire) == static_cast<unsigned char>(outcome::completed))
-        request_stop(type);
-    return false;
-}
-
-void job::request_stop(boost::asio::cancellation_type type)
-{
-    // The weaker types promise that nothing has happened, which a running task cannot keep.
-    if (!!(type & boost::asio::cancellation_type::terminal))
-        stop_.request_stop();
 }
 
 void job::run_if_queued_here()
@@ -139,10 +115,11 @@ job::run_result job::run() noexcept
 {
     if (!claim(outcome::completed))
         return {static_cast<outcome>(verdict.load(std::memory_order_relaxed)), false};
-    const bool has_expired = expiry_ && now() >= expiry_->deadline;
-    disarm();
-    if (has_expired) {
-        refusal_ = errc::expired;
+    const time_point start = expiry_ ? now() : never;
+    if (const error_code reason = expiry_ ? reason_not_to_start(start) : error_code()) {
+        report_expiry(host(), reason, context_);
+        if (claim_delivery())
+            refusal_ = reason;
         return {outcome::expired, true};
     }
 
@@ -157,23 +134,39 @@ job::run_result job::run() noexcept
         }
     }
 
+    const outcome ending = run_function();
+    if (is_forecast && host_pool.load(std::memory_order_relaxed))
+        host().sched.note_run(*this, start, now(), stop_.stop_requested());
+    return {ending, true};
+}
+
+outcome job::run_function() noexcept
+try {
+    const awaited_task mark(this);
+    const context_scope scope(std::move(context_));
+    outcome ending = outcome::completed;
     try {
-        const awaited_task mark(this);
-        const context_scope scope(std::move(context_));
-        try {
-            if (stop_.stop_possible())
-                invoke_stoppably();
-            else
-                invoke({});
-        } catch (...) {
-            exception_ = std::current_exception();
-            context_ = scope.values();
-        }
-        destroy_function();
-    } catch (...) { // from a propagator
-        exception_ = std::current_exception();
+        if (stop_.stop_possible())
+            invoke_stoppably();
+        else
+            invoke({});
+    } catch (...) {
+        note_exception(std::current_exception(), scope.values());
+        ending = outcome::failed;
     }
-    return {exception_ ? outcome::failed : outcome::completed, true};
+    destroy_function();
+    return ending;
+} catch (...) { // from a propagator
+    note_exception(std::current_exception(), {});
+    return outcome::failed;
+}
+
+void job::note_exception(std::exception_ptr error, const context& values) noexcept
+{
+    if (!claim_delivery())
+        return origin_pool->report_in(values, error);
+    exception_ = std::move(error);
+    context_ = values;
 }
 
 void job::invoke_stoppably()
@@ -200,15 +193,19 @@ void job::invoke_stoppably()
 void job::finish(job_ptr self) noexcept
 {
     job& ended = *self;
+    ended.disarm();
     ended.destroy_function();
     if (ended.needs_ != needs::permit || ended.refusal_)
         ended.held_permit.release();
-    if (!ended.exception_ && !ended.context_.empty()) {
+    const bool delivers = ended.claim_delivery();
+    if (!ended.context_.empty() &&
+        !(delivers && (ended.exception_ || ended.may_report_refusal()))) {
         context released;
         const std::lock_guard lock(ended.origin_pool->job_context_lock);
         std::swap(released, ended.context_);
     }
-    ended.deliver(std::move(self));
+    if (delivers)
+        ended.deliver(std::move(self));
 }
 
 context job::context_before_run() const noexcept
@@ -243,6 +240,8 @@ void job::report_to(core& reporter, const std::exception_ptr& error) noexcept
 
 std::stop_token current_stop_token() noexcept
 {
+    if (const std::stop_token* const own = std::exchange(this_thread.next_stop_token, nullptr))
+        return *own;
     const task_frame* const frame = this_thread.top;
     return frame && frame->owner ? frame->owner->sched.sources().cancelling.get_token()
                                  : std::stop_token();

@@ -2,6 +2,7 @@
 
 #include "base/settings.hpp"
 #include "base/task_access.hpp"
+#include "calls/posted_job.hpp"
 #include "calls/side_thread.hpp"
 #include "calls/unwinding.hpp"
 #include "run/drain.hpp"
@@ -163,6 +164,12 @@ pool::~pool()
 bool pool::try_post_source(const detail::task_source& source)
 {
     return !detail::admit(*core_, {source, detail::route::try_post});
+}
+
+bool pool::try_post_source(const call_options& call, const context& values,
+                           const detail::task_source& source)
+{
+    return detail::posted_job::post(*this, call, values, source);
 }
 
 bool pool::try_post(task&& handed_back)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "base/policy_target.hpp"
+#include "calls/cancel_channel.hpp"
+#include "calls/late_error.hpp"
 #include "calls/spawn_turn.hpp"
 #include "run/core.hpp"
 
@@ -18,7 +20,8 @@ namespace spillway::detail {
 running_job::~running_job()
 {
     if (job_) {
-        job_->refusal_ = boost::asio::error::operation_aborted;
+        if (job_->claim_delivery())
+            job_->refusal_ = boost::asio::error::operation_aborted;
         end();
     }
 }
@@ -27,7 +30,10 @@ void running_job::finish(std::exception_ptr error) noexcept
 {
     if (error && this_thread.top)
         this_thread.top->ending = outcome::failed;
-    job_->exception_ = std::move(error);
+    if (error && job_->deadline != never && now() >= job_->deadline)
+        error = as_late_error(error);
+    if (error)
+        job_->note_exception(std::move(error), job_->context_);
     end();
 }
 
@@ -45,37 +51,6 @@ void running_job::end() noexcept
         job::finish(std::move(job_));
 }
 
-struct coroutine_launcher::cancel_channel
-{
-    // Held only while the coroutine lives, as both keep a tracked executor.
-    struct connection
-    {
-        boost::asio::any_io_executor strand;
-        boost::asio::cancellation_signal signal; // used only on the strand
-    };
-
-    std::shared_ptr<connection> exchange(std::shared_ptr<connection> next) noexcept
-    {
-        const std::lock_guard guard(lock);
-        return std::exchange(current, std::move(next));
-    }
-
-    /// Call on the strand.
-    void emit_wanted()
-    {
-        std::unique_lock guard(lock);
-        const std::shared_ptr<connection> open = current;
-        const auto type = std::exchange(wanted, boost::asio::cancellation_type::none);
-        guard.unlock();
-        if (open && !!type)
-            open->signal.emit(type);
-    }
-
-    spin_lock lock;
-    std::shared_ptr<connection> current;
-    boost::asio::cancellation_type wanted = boost::asio::cancellation_type::none;
-};
-
 /// Spawns the coroutine. If there is a turn or a channel, it must run on the strand.
 struct coroutine_launcher::first_step
 {
@@ -85,11 +60,8 @@ struct coroutine_launcher::first_step
             turn->pass();
         if (!channel)
             return spawn(std::move(started), bound, {});
-        const auto open = std::make_shared<cancel_channel::connection>();
-        open->strand = tracked;
-        channel->exchange(open);
-        spawn(std::move(started), bound, open->signal.slot());
-        channel->emit_wanted();
+        spawn(std::move(started), bound, channel->slot());
+        channel->open(std::move(tracked));
     }
 
     running_job started;
@@ -103,9 +75,16 @@ struct coroutine_launcher::first_step
 coroutine_launcher::coroutine_launcher(pool& target, boost::asio::any_io_executor strand,
                                        bool cancellable)
     : strand_(std::move(strand)),
-      turn_(strand_ ? std::make_shared<spawn_turn>(target, unbound(strand_)) : nullptr),
-      channel_(cancellable ? std::make_shared<cancel_channel>() : nullptr)
+      turn_(strand_ ? std::make_shared<spawn_turn>(target, unbound(strand_)) : nullptr)
 {
+    if (cancellable)
+        allow_cancellation();
+}
+
+void coroutine_launcher::allow_cancellation()
+{
+    if (!channel_)
+        channel_ = std::make_shared<cancel_channel>();
 }
 
 void coroutine_launcher::note_offered(spawn_turn& turn) noexcept
@@ -119,13 +98,13 @@ boost::asio::any_io_executor coroutine_launcher::choose_executor(const job& owne
     if (strand_)
         return strand_;
     // Asio's cancellation is not thread-safe, so a coroutine that may get one needs a strand.
-    const auto serialised = [this](const auto& executor) -> boost::asio::any_io_executor {
+    const auto made_safe = [this](const auto& executor) -> boost::asio::any_io_executor {
         if (channel_)
             return boost::asio::make_strand(executor);
         return executor;
     };
-    return owner.spilled_to_ ? serialised(owner.spilled_to_->executor)
-                             : serialised(origin.get_executor());
+    return owner.spilled_to_ ? made_safe(owner.spilled_to_->executor)
+                             : made_safe(origin.get_executor());
 }
 
 void coroutine_launcher::launch(running_job started, spawn_function spawn)
@@ -164,14 +143,8 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
 
 void coroutine_launcher::cancel(boost::asio::cancellation_type type)
 {
-    if (!channel_) // its awaiter has no cancellation slot
-        return;
-    std::unique_lock guard(channel_->lock);
-    channel_->wanted |= type;
-    const auto open = channel_->current;
-    guard.unlock();
-    if (open)
-        boost::asio::post(open->strand, [channel = channel_] { channel->emit_wanted(); });
+    if (channel_)
+        channel_->send(type);
 }
 
 void coroutine_launcher::finish() noexcept
@@ -180,7 +153,7 @@ void coroutine_launcher::finish() noexcept
     if (const auto turn = std::exchange(turn_, nullptr))
         turn->pass();
     if (channel_)
-        channel_->exchange(nullptr);
+        channel_->close();
 }
 
 } // namespace spillway::detail

@@ -69,6 +69,22 @@ any_io_executor detail::unbound(const any_io_executor& executor)
     return executor;
 }
 
+any_io_executor detail::serialised(const any_io_executor& executor)
+{
+    using boost::asio::make_strand, boost::asio::strand;
+    using io_executor = boost::asio::io_context::executor_type;
+    any_io_executor plain =
+        boost::asio::prefer(unbound(executor), boost::asio::execution::blocking.possibly);
+    if (const auto* const own = target_of<pool::executor_type>(plain))
+        return make_strand(*own);
+    if (const auto* const of_io = target_of<io_executor>(plain))
+        return make_strand(*of_io);
+    if (target_of<strand<pool::executor_type>>(plain) || target_of<strand<io_executor>>(plain) ||
+        target_of<strand<any_io_executor>>(plain))
+        return plain;
+    return make_strand(std::move(plain));
+}
+
 any_io_executor detail::rebind(context values, const any_io_executor& executor)
 {
     return bind_plain(std::move(values), unbound(executor));
@@ -79,11 +95,18 @@ bool detail::scoped_binding::made(const any_io_executor& executor) noexcept
     return scoped_state_of(executor) != nullptr;
 }
 
+detail::scoped_binding::admission
+detail::scoped_binding::admission_of(const any_io_executor& executor) noexcept
+{
+    const binding_state* const state = scoped_state_of(executor);
+    return state && state->is_admitted() ? admission::granted : admission::inherited;
+}
+
 any_io_executor detail::scoped_binding::bind(context values, const any_io_executor& executor,
                                              admission steps)
 {
-    const binding_state* const replaced = scoped_state_of(executor);
-    const bool is_admitted = steps == admission::granted || (replaced && replaced->is_admitted());
+    const bool is_admitted =
+        steps == admission::granted || admission_of(executor) == admission::granted;
     state_ = new binding_state(std::move(values), is_admitted);
     return bind_plain(state_, unbound(executor));
 }

@@ -159,11 +159,15 @@ context_key new_context_key() noexcept
     return last.fetch_add(1, std::memory_order_relaxed) + 1;
 }
 
+const void* find_in(const context& values, context_key key) noexcept
+{
+    return context_access::values(values)->find(key);
+}
+
 const void* find_in_context(context_key key) noexcept
 {
     const context_scope* const scope = innermost_scope();
-    const context_values* const values = scope ? context_access::values(scope->values()) : nullptr;
-    return values ? values->find(key) : nullptr;
+    return scope && !scope->values().empty() ? find_in(scope->values(), key) : nullptr;
 }
 
 void remember_failure_in(const context& values) noexcept

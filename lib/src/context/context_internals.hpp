@@ -36,6 +36,9 @@ struct context_values
     boost::container::small_vector<entry, 2> entries;
 };
 
+/// The value that `values`, which is not empty, has for `key`; or null.
+const void* find_in(const context& values, context_key key) noexcept;
+
 using propagator_list = std::vector<std::shared_ptr<const propagator_hooks>>;
 
 /// The living propagators, or null; the result keeps their functions alive. Ask `has_propagators`

@@ -50,8 +50,8 @@ public:
           how_(how),
           interval_(interval),
           function_(std::move(function.target)),
-          context_(how == repeat::no && function.bound.empty() ? context::current()
-                                                               : function.bound),
+          context_(without_deadline(how == repeat::no && function.bound.empty() ? context::current()
+                                                                                : function.bound)),
           timer_(target)
     {
     }
@@ -81,7 +81,7 @@ private:
     {
     public:
         explicit run_job(std::shared_ptr<schedule> owner)
-            : job(needs::worker), owner_(std::move(owner))
+            : job(needs::worker, false), owner_(std::move(owner))
         {
         }
 

@@ -11,7 +11,7 @@ task_queue::task_queue()
 {
     auto* const first = new segment;
     ::new (first->bytes) record;
-    tail_ = head_ = oldest_own_ = cursor::at_start(*first);
+    tail_ = head_ = oldest_own_ = unswept_ = cursor::at_start(*first);
 }
 
 task_queue::~task_queue()
@@ -113,13 +113,20 @@ task_queue::entry task_queue::take(reader& consumer, const place& at) noexcept
     return hand_out(at, *type, consumer);
 }
 
+void task_queue::move_cursors(const segment& from, cursor to) noexcept
+{
+    for (cursor* const kept : {&oldest_own_, &unswept_}) {
+        if (kept->holder == &from)
+            *kept = to;
+    }
+}
+
 void task_queue::leave_segment() noexcept
 {
     segment& left = *head_.holder;
     head_ = cursor::at_start(*left.next);
     taken_.store(head_.ticket, std::memory_order_relaxed);
-    if (oldest_own_.holder == &left)
-        oldest_own_ = head_;
+    move_cursors(left, head_);
     left.unlinked = true;
     recycle_if_unused(left);
 }
@@ -201,8 +208,7 @@ void task_queue::unlink_if_all_removed(segment& holder) noexcept
         return;
     holder.previous->next = holder.next;
     holder.next->previous = holder.previous;
-    if (oldest_own_.holder == &holder)
-        oldest_own_ = cursor::at_start(*holder.next);
+    move_cursors(holder, cursor::at_start(*holder.next));
     holder.unlinked = true;
     recycle_if_unused(holder);
 }
@@ -271,12 +277,31 @@ task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t 
     return unbuilt;
 }
 
-void task_queue::remove_jobs(const std::function<void(queue_node&)>& adopt) noexcept
+void task_queue::remove_jobs(const job_adopter& adopts) noexcept
 {
     const std::lock_guard lock(head_lock_);
-    for (cursor at = head_; seek(at, [](task_kind kind) { return kind == task_kind::job; });) {
-        mark_removed(*at.holder, *at.next);
-        adopt(*stored_node(at.next->storage()));
+    for (cursor at = head_; seek(at, [](task_kind kind) { return kind == task_kind::job; });
+         at = at.next_record()) {
+        if (adopts(*stored_node(at.next->storage())))
+            mark_removed(*at.holder, *at.next);
+    }
+}
+
+void task_queue::remove_stale_jobs(time_point time, const job_adopter& adopts) noexcept
+{
+    const std::lock_guard lock(head_lock_);
+    if (unswept_.ticket < head_.ticket)
+        unswept_ = head_;
+    while (seek(unswept_, [](task_kind) { return true; })) {
+        const cursor at = unswept_;
+        if (at.next->weight != 0 && at.next->queued_at() >= time)
+            return;
+        unswept_ = at.next_record();
+        if (at.next->weight != 0 && at.next->kind == task_kind::job &&
+            adopts(*stored_node(at.next->storage()))) {
+            mark_removed(*at.holder, *at.next);
+            unlink_if_all_removed(*at.holder);
+        }
     }
 }
 

@@ -255,8 +255,14 @@ public:
     entry remove_oldest_own(reader& consumer, std::uint64_t limit,
                             std::uint64_t newest = UINT64_MAX) noexcept;
 
-    /// Tail. Takes out every job, and passes the queue's reference to `adopt`, under the lock.
-    void remove_jobs(const std::function<void(queue_node&)>& adopt) noexcept;
+    /// Returns whether it takes over the queue's reference. It is called under the lock.
+    using job_adopter = std::function<bool(queue_node&)>;
+
+    /// Tail. Takes out the jobs that `adopts` takes.
+    void remove_jobs(const job_adopter& adopts) noexcept;
+
+    /// Tail. The same, among those that have a sample from before `time`. It offers each only once.
+    void remove_stale_jobs(time_point time, const job_adopter& adopts) noexcept;
 
     /// Tail. How many tasks it holds.
     std::size_t length() const noexcept;
@@ -349,6 +355,7 @@ private:
     void leave_segment() noexcept;
     void pin(reader& consumer, segment* holder) noexcept;
     bool seek(cursor& from, bool (*wanted)(task_kind)) noexcept;
+    void move_cursors(const segment& from, cursor to) noexcept;
     void mark_removed(segment& holder, record& entry) noexcept;
     void unlink_if_all_removed(segment& holder) noexcept;
     void recycle_if_unused(segment& holder) noexcept;
@@ -367,6 +374,7 @@ private:
     std::size_t lingering_ = 0;
     outcome_counts ended_;
     cursor oldest_own_{}; // no task of the pool's own calls is queued before this
+    cursor unswept_{};    // `remove_stale_jobs` has seen all before this
     segment* spare_ = nullptr;
     std::atomic<std::size_t> spare_count_{0};
     std::size_t fewest_spare_ = 0;                          // since the last freeing

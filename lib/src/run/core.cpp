@@ -28,6 +28,7 @@ core::core(pool& owner, options resolved, pool_form form)
       threads(*this),
       keeper(make_timekeeper("spillway.time")),
       watch(std::in_place, *this),
+      control(std::in_place, *this),
       owner_(&owner)
 {
 }
@@ -36,6 +37,7 @@ void core::detach_from_pool() noexcept
 {
     owner_.store(nullptr, std::memory_order_release);
     watch.reset();
+    control.reset();
     keeper.reset();
 }
 
@@ -113,11 +115,18 @@ pool_stats core::stats()
 {
     pool_stats s = sched.read(now());
     s.blocked = blocked.load(std::memory_order_relaxed);
-    for (const timings& shard : timings_) {
+    for (const timings& shard : timings_)
         shard.queue_wait.add_to(s.queue_wait);
-        shard.run_time.add_to(s.run_time);
-    }
+    s.run_time = run_time();
     return s;
+}
+
+histogram core::run_time() const noexcept
+{
+    histogram total;
+    for (const timings& shard : timings_)
+        shard.run_time.add_to(total);
+    return total;
 }
 
 options core::settings() const
@@ -134,12 +143,13 @@ void core::reconfigure(const reconfiguration& change)
                  .max_threads = change.max_threads ? change.max_threads : options_.max_threads,
                  .keep_alive = change.keep_alive.value_or(options_.keep_alive),
                  .queue = change.queue.value_or(options_.queue),
-                 .growth = options_.growth,
+                 .growth = change.growth.value_or(options_.growth),
                  .core_threads_retire = options_.core_threads_retire},
                 1);
     options_.core_threads = next.core_threads;
     options_.max_threads = next.max_threads;
     options_.keep_alive = next.keep_alive;
+    options_.growth = next.growth;
     options_.queue = next.queue; // the old policy ends up in `next`, and is destroyed under no lock
     effects due;
     sched.reconfigure(next, due);

@@ -5,6 +5,7 @@
 #include "base/thread_state.hpp"
 #include "base/timing.hpp"
 #include "run/guarded_list.hpp"
+#include "run/regulator.hpp"
 #include "run/watchdog.hpp"
 #include "run/worker.hpp"
 #include "run/worker_threads.hpp"
@@ -108,6 +109,7 @@ public:
     bool pass_to_runner(std::exception_ptr error) noexcept;
 
     pool_stats stats();
+    histogram run_time() const noexcept;
     options settings() const;
     void reconfigure(const reconfiguration& change);
 
@@ -132,11 +134,12 @@ public:
     worker_threads threads;
     std::shared_ptr<timekeeper> keeper;
     std::optional<watchdog> watch;
+    std::optional<regulator> control;
 
     alignas(2 * cache_line) std::atomic<std::size_t> spinners{0};
     alignas(2 * cache_line) std::atomic<std::size_t> blocked{0}; ///< Workers that wait for a pool.
     std::atomic<int> runners{0}; ///< Threads that would catch what `pass_to_runner` gets.
-    std::atomic<int> drain_threads{0};
+    std::atomic<int> helper_threads{0};
     std::atomic<std::thread::id> caller{};    ///< The last to run it through an `io_context&`.
     std::atomic<bool> awaits_caller{false};   ///< The workers take over when that thread ends.
     std::atomic<unsigned> generation{0};      ///< Of the process that last released it.

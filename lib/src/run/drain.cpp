@@ -7,10 +7,10 @@
 #include "run/drain.hpp"
 
 #include "base/interruption.hpp"
+#include "run/helper_thread.hpp"
 #include "run/intake.hpp"
 #include "run/phases.hpp"
 #include "run/running.hpp"
-#include "system/service_thread.hpp"
 
 #include <spillway/detail/drain_call.hpp>
 
@@ -19,7 +19,7 @@ namespace {
 
 using drain_dispatch = std::function<void(drain_result)>;
 
-thread_local constinit const core* drained_here = nullptr;
+constexpr const char* drain_thread = "spillway.drain";
 
 class drain_operation
 {
@@ -83,24 +83,6 @@ private:
     bool in_time_ = false;
 };
 
-// The thread ends with its drain, and the pool's destructor waits for that.
-void start_drain_thread(core& state, std::function<void()> body)
-{
-    const auto count_out = [](core* drained) {
-        drained->drain_threads.fetch_sub(1, std::memory_order_release);
-        intrusive_ptr_release(drained);
-    };
-    intrusive_ptr_add_ref(&state);
-    state.drain_threads.fetch_add(1, std::memory_order_relaxed);
-    std::unique_ptr<core, decltype(count_out)> counted(&state, count_out);
-    start_service_thread("spillway.drain", [counted = std::move(counted),
-                                            body = std::move(body)]() mutable {
-        drained_here = counted.get();
-        counted->guard(std::exchange(body, nullptr));
-        counted.reset();
-    }).detach();
-}
-
 // If the caller has to wait for its turn, as on a busy strand, the tasks may be what holds it up.
 std::unique_ptr<errand> make_resumption(core& state, std::shared_ptr<drain_operation> operation,
                                         drain_dispatch dispatch)
@@ -124,35 +106,31 @@ void start_drain(pool& target, duration grace, bool caller_is_tracked, drain_dis
     core& state = core::of(target);
     const auto operation = std::make_shared<drain_operation>(state, deadline_after(grace), false);
     if (!caller_is_tracked) {
-        return start_drain_thread(state, [operation, dispatch = std::move(dispatch)] {
-            dispatch([report = std::make_shared<drain_report>(operation->run_from_outside())] {
-                return std::move(*report);
+        return start_helper_thread(
+            state, drain_thread, [operation, dispatch = std::move(dispatch)] {
+                dispatch([report = std::make_shared<drain_report>(operation->run_from_outside())] {
+                    return std::move(*report);
+                });
             });
-        });
     }
 
     auto resumption = make_resumption(state, operation, std::move(dispatch));
     state.sched.expect_errand();
     try {
-        start_drain_thread(state, [&state, operation, task = resumption.get(),
-                                   permits = caller_holds_permit(state) ? 1U : 0U] {
-            operation->wait_from_inside(permits);
-            state.apply(&scheduler::post_errand, *task);
-            if (state.sched.hint().is_alone.load()) // the only worker may be waiting for this
-                ask_tasks_to_stop(state);
-        });
+        start_helper_thread(
+            state, drain_thread,
+            [&state, operation, task = resumption.get(),
+             permits = caller_holds_permit(state) ? 1U : 0U] {
+                operation->wait_from_inside(permits);
+                state.apply(&scheduler::post_errand, *task);
+                if (state.sched.hint().is_alone.load()) // the only worker may be waiting for this
+                    ask_tasks_to_stop(state);
+            });
     } catch (...) {
         state.apply(&scheduler::end_errand);
         throw;
     }
     static_cast<void>(resumption.release()); // the worker that runs it frees it
-}
-
-void await_drain_threads(core& state) noexcept
-{
-    const int own = drained_here == &state ? 1 : 0;
-    for (unsigned round = 0; state.drain_threads.load(std::memory_order_acquire) > own;)
-        back_off(round++);
 }
 
 } // namespace spillway::detail

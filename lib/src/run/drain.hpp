@@ -9,7 +9,4 @@ namespace spillway::detail {
 
 drain_report drain(core& state, time_point deadline);
 
-/// Waits for the threads that `async_drain` has started, but for the calling one.
-void await_drain_threads(core& state) noexcept;
-
 } // namespace spillway::detail

@@ -28,6 +28,7 @@ void run_user_code(core& state, effects& due) noexcept
     state.threads.start_reserved(due.threads_to_start);
     refuse_all(state, due.closed_out, errc::closed);
     refuse_all(state, due.timed_out, errc::full);
+    refuse_all(state, due.expired, errc::expired);
     due.closing.request_stop();
     refuse_all(state, due.aborted, boost::asio::error::operation_aborted);
     if (due.terminates)
@@ -47,6 +48,8 @@ void carry_out(core& state, effects& due) noexcept
         [](worker_state* sleeper) { static_cast<worker*>(sleeper)->wakeup.set(); });
     if (due.watch_time != never)
         state.watch->look_by(due.watch_time);
+    if (due.review_time != never)
+        state.control->review_by(due.review_time);
     if (due.kept_by == effects::hold::call)
         run_user_code(state, due);
 

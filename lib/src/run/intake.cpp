@@ -126,7 +126,10 @@ void execute(pool& target, std::size_t flags, const task_source& handler)
 
 error_code admit(core& target, const request& offered)
 {
-    return try_usual_post(target, offered.source) ? error_code() : admit_slowly(target, offered);
+    const bool needs_forecast = offered.owner && offered.owner->is_forecast;
+    return !needs_forecast && try_usual_post(target, offered.source)
+               ? error_code()
+               : admit_slowly(target, offered);
 }
 
 } // namespace spillway::detail

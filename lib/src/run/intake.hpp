@@ -47,6 +47,12 @@ bool caller_holds_permit(const core& state) noexcept;
 /// Takes a job that the caller has claimed out of the pool, if it waits there.
 void withdraw_job(core& state, job& claimed, error_code reason) noexcept;
 
+/// Counts and reports a job that comes after its deadline. Returns the refusal.
+error_code refuse_late_job(core& state, const job& late) noexcept;
+
+/// For a task that a worker has taken and will not run.
+void report_expiry(core& state, error_code reason, const context& values) noexcept;
+
 void run_if_queued(core& host, job& awaited);
 
 /// How a task that is refused or cancelled for `reason` is counted.

@@ -112,8 +112,21 @@ void withdraw_job(core& state, job& claimed, error_code reason) noexcept
     if (!state.apply(&scheduler::withdraw, claimed, outcome_of(reason)))
         return;
     const job_ptr pools_reference(&claimed, false);
-    if (reason == errc::expired)
+    if (outcome_of(reason) == outcome::expired)
         state.report_refusal(reason, claimed);
+}
+
+error_code refuse_late_job(core& state, const job& late) noexcept
+{
+    state.sched.count_late_arrival();
+    state.report_refusal(errc::deadline_exceeded, late);
+    return errc::deadline_exceeded;
+}
+
+void report_expiry(core& state, error_code reason, const context& values) noexcept
+{
+    state.apply(&scheduler::note_expiry);
+    state.report_refusal(reason, values);
 }
 
 void run_if_queued(core& host, job& awaited)

@@ -4,6 +4,7 @@
 
 #include "base/process_wide.hpp"
 #include "base/task_access.hpp"
+#include "run/running.hpp"
 #include "run/wait_graph.hpp"
 
 #include <boost/asio/error.hpp>
@@ -41,6 +42,8 @@ void set_aside(core& state, const task_type& type, void* storage) noexcept
             type.relocate(storage, task_access::storage(kept));
             task_access::type(kept) = &type;
             has_left_queue = true;
+            state.set_aside.push(std::move(kept));
+        } else if (task kept = stored_job(storage)->take_posted_task()) {
             state.set_aside.push(std::move(kept));
         }
     } catch (const std::bad_alloc&) {

@@ -27,6 +27,7 @@ bool note_wait(worker& self, const task_queue::entry& taken, time_point time) no
     state.timings_of(self).queue_wait.add(waited, found.weight);
     if (taken.type->kind != task_kind::posted || waited <= state.fixed().max_queue_time)
         return true;
+    state.apply(&scheduler::note_expiry);
     state.refuse_queued(*taken.type, found.storage(), errc::expired);
     return false;
 }

@@ -23,8 +23,6 @@ BOOST_FORCEINLINE void invoke_task(core& state, const task_type& type, void* sto
         const auto [ending, must_finish] = taken->run();
         if (ending != outcome::completed)
             frame.ending = ending;
-        if (ending == outcome::expired && must_finish)
-            state.report_refusal(errc::expired, *taken);
         if (must_finish)
             unfinished = std::move(taken);
     } else {

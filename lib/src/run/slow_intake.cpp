@@ -235,6 +235,7 @@ private:
                            .has_spilled = offered_.has_spilled},
                   .by = calling_poster(target_),
                   .when_full = offered_.when_full,
+                  .node = offered_.owner,
                   .is_follow_up = is_follow_up(),
                   .has_waited = offered_.has_waited,
                   .evictor = &evictor_};

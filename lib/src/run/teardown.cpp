@@ -3,7 +3,7 @@
 #include "run/teardown.hpp"
 
 #include "base/process_wide.hpp"
-#include "run/drain.hpp"
+#include "run/helper_thread.hpp"
 #include "run/lent_thread.hpp"
 #include "run/phases.hpp"
 
@@ -43,14 +43,17 @@ void finish_for_destructor(core& state) noexcept
         await(state, {condition::few_workers, state.own_worker() ? 1U : 0U},
               now() + std::chrono::seconds(1));
     } else {
-        await_drain_threads(state);
+        await_helper_threads(state);
         await(state, {condition::terminated});
     }
     state.threads.join_departed();
     await_ring(*state.keeper); // it may have claimed a task whose time is up, and be reporting that
+    if (!task_exits)
+        await_helper_threads(state); // for the stops that were asked of the last tasks
     for (unsigned round = 0; state.sched.is_pinned();)
         back_off(round++);
     state.watch->stop();
+    state.control->stop();
     while (const auto failure = state.failures.pop())
         state.report(*failure);
 }

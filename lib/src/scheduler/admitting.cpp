@@ -47,12 +47,14 @@ admission scheduler::admit(const arrival& task, effects& then) noexcept
 {
     const std::lock_guard lock(lock_);
     const bool was_settled = holds_work_ && !life_.is_closed() && !task.has_reserved_thread;
+    if (task.node && task.node->is_forecast)
+        wake_control(then);
     reserved_tasks_ -= task.has_reserved_thread ? 1 : 0;
     admission result = decide(task, then);
     // A full pool turns many tasks away, and only its counters change.
     const bool is_turned_away =
         result.next == admission::step::refused || result.next == admission::step::run_here;
-    if (!was_settled || !is_turned_away)
+    if (!was_settled || !is_turned_away || then.uses_pool())
         settle(then, !result.reserved.needs_wake);
     return result;
 }
@@ -75,14 +77,26 @@ admission scheduler::decide(const arrival& task, effects& then) noexcept
     load now = current_load();
     load busy = now;
     busy.tasks += completing_.load(std::memory_order_relaxed);
-    if (task.may_grow && life_.is_running() && detail::needs_thread(limits_, busy)) {
+    // A thread that has been started for it takes it at once.
+    const bool is_forecast =
+        task.node && task.node->is_forecast && !task.has_reserved_thread && life_.is_running();
+    const time_point time = is_forecast && now.backlog() > 0 ? detail::now() : never;
+    bool is_late = is_forecast && is_hopeless(*task.node, now, now.backlog(), time);
+    if (task.may_grow && life_.is_running() &&
+        (detail::needs_thread(limits_, busy) || (is_late && expiry_needs_thread(limits_, now)))) {
         if (roster_.promote()) {
             now = current_load();
+            is_late = false;
         } else if (starts_.allows_start_for_task()) {
             roster_.reserve(false);
             ++reserved_tasks_;
             return {needs_thread};
         }
+    }
+    if (is_late) {
+        if (!now.has_room(limits_) || !control_.forecast().takes_trial(time))
+            return refuse(errc::deadline_exceeded);
+        task.node->is_trial = true;
     }
     return now.has_room(limits_) || task.is_follow_up ? enqueue(task, now)
                                                       : overflow(task, now, then);

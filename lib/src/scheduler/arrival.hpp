@@ -30,6 +30,7 @@ struct arrival
     caller from;
     poster by = poster::outsider;
     const policy* when_full = nullptr; ///< In place of the pool's.
+    queue_node* node = nullptr;        ///< If it is a job.
     bool is_follow_up = false;         ///< It never meets the policy.
     bool has_waited = false;           ///< So `max_waiting` does not apply.
     bool may_grow = true;

@@ -55,12 +55,15 @@ struct effects
         return kept_by == hold::none && woken.empty() && released.empty() && met.empty();
     }
 
-    bool uses_pool() const noexcept { return posts_pump || posts_probe || watch_time != never; }
+    bool uses_pool() const noexcept
+    {
+        return posts_pump || posts_probe || watch_time != never || review_time != never;
+    }
 
     bool runs_user_code() const noexcept
     {
         return threads_to_start > 0 || !closed_out.empty() || !timed_out.empty() ||
-               !aborted.empty() || closing.stop_possible() || terminates;
+               !expired.empty() || !aborted.empty() || closing.stop_possible() || terminates;
     }
 
     hold kept_by = hold::none;
@@ -68,10 +71,12 @@ struct effects
     bool posts_probe = false;
     bool terminates = false;
     time_point watch_time = never;
+    time_point review_time = never;
     std::size_t threads_to_start = 0; ///< They are reserved in the roster.
     intrusive_list<worker_state, &worker_state::woken_hook> woken;
     node_list closed_out;
     node_list timed_out;
+    node_list expired;
     node_list aborted;
     waiter_list released;
     observer_list met;

@@ -10,6 +10,7 @@
 #include "state/admission_window.hpp"
 #include "state/counters.hpp"
 #include "state/life_cycle.hpp"
+#include "state/overload_control.hpp"
 #include "state/permit_count.hpp"
 #include "state/poller_tuner.hpp"
 #include "state/roster.hpp"
@@ -281,6 +282,22 @@ public:
     void note_io(time_point time, effects& then) noexcept;
     void note_probe(time_point time, effects& then) noexcept;
 
+    // Overload control: regulating.cpp
+
+    /// One review. It is due at each `effects::review_time`.
+    std::optional<limit_change> regulate(time_point time, const histogram& run_time,
+                                         effects& then) noexcept;
+
+    /// For a job that `is_forecast`: before it runs, and after.
+    bool skips(queue_node& job, time_point time) noexcept;
+    void note_run(const queue_node& job, time_point start, time_point end,
+                  bool was_asked_to_stop) noexcept;
+
+    void count_late_arrival() noexcept;
+
+    /// A worker has taken a task whose time had run out.
+    void note_expiry(effects& then) noexcept;
+
     // status.cpp
 
     /// All but the histograms and `blocked`.
@@ -329,7 +346,8 @@ private:
             made.is_due = !made.needs_marker;
         }
         made.needs_wake = needs_wake_ && !made.needs_marker;
-        const bool may_expire = stamps_every_task_ && type.kind == task_kind::posted;
+        const bool may_expire = (stamps_posted_tasks_ && type.kind == task_kind::posted) ||
+                                (stamps_jobs_ && type.kind == task_kind::job);
         made.at =
             queue_.reserve(type, sampler_.next(made.needs_wake || may_expire), made.needs_marker);
         if (made.needs_wake) [[unlikely]]
@@ -381,6 +399,14 @@ private:
     bool review_reactor(time_point time, effects& then) noexcept;
     dormancy plan_next_round(time_point time, effects& then) noexcept;
 
+    // regulating.cpp
+    void wake_control(effects& then) noexcept;
+    load_reading read_load(time_point time, const histogram& run_time) noexcept;
+    void shed_jobs(time_point queued_before, effects& then) noexcept;
+    bool is_hopeless(const queue_node& job, const load& now, std::uint64_t ahead,
+                     time_point time) const noexcept;
+    void grow_for_expiry(effects& then) noexcept;
+
     // settling.cpp
     void settle(effects& then, bool wakes) noexcept;
     void start_threads(std::size_t at_least, effects& then) noexcept;
@@ -407,9 +433,17 @@ private:
         return configured_.max_threads + roster_.attached();
     }
 
+    /// How many workers may run tasks at once.
+    std::size_t task_limit() const noexcept
+    {
+        return std::min(configured_.max_threads, limits_.thread_limit) + roster_.attached();
+    }
+    std::size_t task_workers() const noexcept;
+
     // What a producer touches.
     alignas(2 * cache_line) mutable spin_lock lock_;
-    const bool stamps_every_task_;
+    const bool stamps_posted_tasks_;
+    bool stamps_jobs_ = false;
     bool needs_wake_ = false;
     ordering ordering_ = ordering::nobodys;
     admission_window window_;
@@ -431,7 +465,8 @@ private:
     const std::size_t processors_;
     queue_options queue_options_;
     limits configured_;
-    limits limits_; // less the threads that a caller of the `io_context` stands in for
+    limits limits_; // less the threads that a caller of the `io_context` stands in for, and as
+                    // `control_` has them
 
     life_cycle life_;
     roster roster_;
@@ -440,6 +475,7 @@ private:
     start_backoff starts_;
     stall_detector stalls_;
     poller_tuner tuner_;
+    overload_control control_;
     counters counters_;
 
     bool holds_work_ = true;

@@ -23,7 +23,7 @@ void update_hint(std::atomic<T>& hint, T value) noexcept
 
 scheduler::scheduler(core& owner, work_source& io, const options& settings, bool starts_held,
                      std::size_t processors)
-    : stamps_every_task_(settings.max_queue_time != duration::max()),
+    : stamps_posted_tasks_(settings.max_queue_time != duration::max()),
       owner_(owner),
       io_(io),
       starts_held_(starts_held),
@@ -36,6 +36,8 @@ scheduler::scheduler(core& owner, work_source& io, const options& settings, bool
       permits_(settings.permits)
 {
     io_.retain();
+    control_.configure(settings, 0);
+    apply_limits();
 }
 
 void scheduler::refresh(effects& then) noexcept
@@ -46,6 +48,8 @@ void scheduler::refresh(effects& then) noexcept
 void scheduler::settle(effects& then, bool wakes) noexcept
 {
     update_hint(hints_.is_alone, worker_limit() <= 1); // before the markers are counted
+    if (control_.governs_pool() && queue_.done() != queue_.tickets())
+        wake_control(then);
     admit_waiters(then);
     end_if_out_of_work(then);
     start_threads(keeps_core_ ? limits_.core_threads : 0, then);
@@ -85,9 +89,17 @@ void scheduler::apply_limits() noexcept
     std::size_t lent = life_.is_run_by(runner::caller_and_workers) ? 1 : 0;
     if (life_.is_run_by(runner::caller))
         lent = configured_.max_threads;
-    limits_ = configured_;
+    limits_ = control_.applied_to(configured_, roster_.task_workers() + lent);
+    stamps_jobs_ = queue_options_.max_wait().has_value();
     limits_.core_threads -= std::min(limits_.core_threads, lent);
     limits_.max_threads -= std::min(limits_.max_threads, lent);
+}
+
+// Those over an adaptive limit count only until they have ended their tasks.
+std::size_t scheduler::task_workers() const noexcept
+{
+    return std::min(roster_.task_workers(), std::max(limits_.thread_limit + roster_.attached(),
+                                                     roster_.count(activity::working)));
 }
 
 load scheduler::current_load() const noexcept
@@ -96,7 +108,7 @@ load scheduler::current_load() const noexcept
         does_io() ? roster_.pollers_in_handlers(stalls_.has_stalled()) : 0;
     const std::size_t lent = configured_.max_threads - limits_.max_threads;
     return {queue_.tickets() + reserved_tasks_ - queue_.done(),
-            std::min(roster_.task_workers(), roster_.workers() - in_handlers) + lent,
+            std::min(task_workers(), roster_.workers() - in_handlers) + lent,
             roster_.task_threads()};
 }
 
@@ -108,7 +120,7 @@ void scheduler::start_threads(std::size_t at_least, effects& then) noexcept
         roster_.reserve(false);
         ++then.threads_to_start;
     };
-    while (life_.is_running() && roster_.task_threads() < limits_.max_threads &&
+    while (life_.is_running() && roster_.task_threads() < limits_.most_task_threads() &&
            (roster_.task_threads() < at_least || backlog_needs_thread(limits_, current_load()))) {
         if (!roster_.promote())
             start();
@@ -130,7 +142,7 @@ std::size_t scheduler::wanted_pollers() const noexcept
 bool scheduler::may_give_tasks() const noexcept
 {
     return life_.is_running() && roster_.count(activity::searching) == 0 &&
-           roster_.has_task_slot(worker_limit());
+           roster_.has_task_slot(task_limit());
 }
 
 // In a pool that does I/O any poller may be stuck in a handler, so one more joins them for a task.
@@ -194,11 +206,13 @@ bool scheduler::has_pending_io(long other_own_work) const noexcept
 // The one place that decides what may pass without a transition.
 void scheduler::publish() noexcept
 {
-    if (life_.is_running() && !life_.is_closed() && holds_work_ && reserved_tasks_ == 0) {
+    const bool must_wake_control = control_.governs_pool() && !control_.is_awake();
+    if (life_.is_running() && !life_.is_closed() && holds_work_ && reserved_tasks_ == 0 &&
+        !must_wake_control) {
         // A worker may start on a completion handler at any time, without telling anybody.
-        const bool are_free = !does_io() && roster_.task_threads() >= limits_.max_threads;
+        const bool are_free = !does_io() && roster_.task_threads() >= limits_.most_task_threads();
         const std::size_t lent = configured_.max_threads - limits_.max_threads;
-        window_.open(limits_, {0, roster_.task_workers() + lent, roster_.task_threads()}, are_free);
+        window_.open(limits_, {0, task_workers() + lent, roster_.task_threads()}, are_free);
     } else {
         window_.close();
     }

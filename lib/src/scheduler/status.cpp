@@ -42,7 +42,10 @@ pool_stats scheduler::read(time_point time) noexcept
 
     s.core_threads = configured_.core_threads;
     s.max_threads = configured_.max_threads;
-    s.capacity = queue_options_.capacity();
+    s.thread_limit = control_.chosen_threads().value_or(s.max_threads);
+    if (queue_options_.capacity())
+        s.capacity = limits_.capacity;
+    s.max_wait = queue_options_.max_wait();
     s.peak_queued = std::max<std::size_t>(window_.peak_backlog(), s.queued);
     s.over_bound = s.queued - std::min(s.queued, s.capacity.value_or(s.queued));
     s.permits_held = permits_.held();
@@ -73,6 +76,7 @@ void scheduler::reconfigure(options& settings, effects& then) noexcept
 {
     const transition step(*this, then);
     configured_ = limits_of(settings);
+    control_.configure(settings, roster_.task_threads());
     std::swap(queue_options_, settings.queue);
     adopt_limits(then);
     summon_all(then); // each has to work out its retirement again

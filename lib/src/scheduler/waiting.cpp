@@ -129,6 +129,8 @@ bool scheduler::withdraw(queue_node& claimed, outcome ending, effects& then) noe
     } else if (claimed.host_pool.load(std::memory_order_relaxed) != &owner_ ||
                !take_out(claimed, then)) {
         return false;
+    } else if (ending == outcome::expired) {
+        grow_for_expiry(then);
     }
     ++counters_.ended[ending];
     return true;
@@ -149,7 +151,7 @@ task_queue::entry scheduler::abandon_oldest(task_queue::reader& pin, effects& th
     const task_queue::entry oldest = queue_.remove_oldest_own(pin, queue_.tickets());
     if (oldest.type) {
         ++counters_.ended[outcome::abandoned];
-        if (oldest.type->kind == task_kind::job) // the pool has been restarted meanwhile
+        if (oldest.type->kind == task_kind::job) // from `try_post`, or since a restart
             note_removed(*stored_node(oldest.found->storage()), then);
     }
     return oldest;
@@ -158,7 +160,11 @@ task_queue::entry scheduler::abandon_oldest(task_queue::reader& pin, effects& th
 void scheduler::remove_jobs(effects& then) noexcept
 {
     node_list removed;
-    queue_.remove_jobs([&](queue_node& job) { removed.push_back(job); });
+    queue_.remove_jobs([&](queue_node& job) {
+        if (!job.is_posted)
+            removed.push_back(job);
+        return !job.is_posted;
+    });
     for (queue_node& job : removed)
         note_removed(job, then);
     this_life_.aborted_jobs += removed.size();

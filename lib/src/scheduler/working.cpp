@@ -103,7 +103,7 @@ bool scheduler::should_retire(worker_state& self, time_point time) noexcept
     // This check and a producer's are both under the lock, so a task that comes now either is seen
     // here or finds the thread gone and starts another.
     if (time < roster_.retirement_time(self, limits_) ||
-        (!queue_.empty() && roster_.has_task_slot(worker_limit())))
+        (!queue_.empty() && roster_.has_task_slot(task_limit())))
         return false;
     if (!stalls_.has_stalled() && (roster_.workers() > 1 || !has_pending_io()))
         return true;
@@ -125,7 +125,7 @@ bool scheduler::begin_pump(worker_state& self) noexcept
 {
     const std::lock_guard lock(lock_);
     is_pump_pending_ = false;
-    const bool may_work = life_.is_running() && roster_.has_task_slot(worker_limit());
+    const bool may_work = life_.is_running() && roster_.has_task_slot(task_limit());
     roster_.note_answer(self);
     roster_.move(self, may_work ? activity::searching : activity::busy);
     publish_wake();

@@ -16,7 +16,8 @@ constexpr outcome outcome_of(errc reason) noexcept
 {
     if (reason == errc::dropped)
         return outcome::dropped;
-    return reason == errc::expired ? outcome::expired : outcome::rejected;
+    return reason == errc::expired || reason == errc::deadline_exceeded ? outcome::expired
+                                                                        : outcome::rejected;
 }
 
 /// What the queue does not count itself.

@@ -22,6 +22,12 @@ struct limits
     bool threads_first = false;
     bool core_threads_retire = false;
     duration keep_alive{};
+    std::size_t thread_limit = unbounded; ///< What adaptive growth allows.
+
+    constexpr std::size_t most_task_threads() const noexcept
+    {
+        return std::min(max_threads, thread_limit);
+    }
 };
 
 /// `settings` has its thread counts filled in.
@@ -30,7 +36,7 @@ inline limits limits_of(const options& settings) noexcept
     return {settings.core_threads.value_or(0),
             settings.max_threads.value_or(0),
             settings.queue.capacity().value_or(limits::unbounded),
-            settings.growth == growth_order::threads_first,
+            settings.growth != growth_order::queue_first,
             settings.core_threads_retire,
             settings.keep_alive};
 }
@@ -60,7 +66,7 @@ struct load
 /// Whether the pool starts a thread, and does not queue, when no worker is idle.
 constexpr bool grows_before_queueing(const limits& bounds, std::size_t threads) noexcept
 {
-    return threads < bounds.max_threads &&
+    return threads < bounds.most_task_threads() &&
            (bounds.threads_first || threads < std::max<std::size_t>(bounds.core_threads, 1));
 }
 
@@ -76,7 +82,13 @@ constexpr bool needs_thread(const limits& bounds, const load& now) noexcept
 {
     return grows_for_any_task(bounds, now.threads) ||
            (now.tasks >= now.workers && grows_before_queueing(bounds, now.threads)) ||
-           (now.threads < bounds.max_threads && !now.has_room(bounds));
+           (now.threads < bounds.most_task_threads() && !now.has_room(bounds));
+}
+
+/// Whether a task that has run out of time in the queue, or would, gets the pool one.
+constexpr bool expiry_needs_thread(const limits& bounds, const load& now) noexcept
+{
+    return now.threads < bounds.most_task_threads() && now.tasks >= now.workers;
 }
 
 /// Whether tasks that are already queued should have had one, as after a change of limits.

@@ -42,6 +42,13 @@ struct overflow_decision
     std::uint64_t allowance = 0; // a wait ends when the excess is under this
 };
 
+/// Whether a call that finds the pool full is turned down, and does not wait or go elsewhere.
+constexpr bool refuses(policy::kind rule) noexcept
+{
+    using kind = policy::kind;
+    return rule == kind::reject || rule == kind::discard || rule == kind::discard_oldest;
+}
+
 constexpr overflow_action wait_if_allowed(const caller& from) noexcept
 {
     if (from.way == route::try_post)

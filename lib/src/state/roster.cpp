@@ -92,6 +92,16 @@ void roster::summon(worker_state& member) noexcept
         ++awaited_;
 }
 
+void roster::summon_surplus(std::size_t most) noexcept
+{
+    if (count(activity::searching) + count(activity::working) <= most)
+        return;
+    for (worker_state& member : members_) {
+        if (member.doing == activity::searching || member.doing == activity::working)
+            summon(member);
+    }
+}
+
 void roster::note_answer(worker_state& member) noexcept
 {
     awaited_ -= std::exchange(member.is_awaited, false) ? 1 : 0;

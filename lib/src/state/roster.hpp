@@ -66,6 +66,10 @@ public:
     std::size_t pollers_in_handlers(bool has_stalled) const noexcept;
 
     void summon(worker_state& member) noexcept;
+
+    /// If more than `most` are on tasks, each must ask again after its own: any may end first.
+    void summon_surplus(std::size_t most) noexcept;
+
     void note_answer(worker_state& member) noexcept;
 
     /// Whether a poller may be asleep with a summons that it has not seen.

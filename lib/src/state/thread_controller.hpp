@@ -29,6 +29,10 @@ public:
 
     /// When it wants a review even if the pool stays idle; or `never`.
     time_point next_idle_review() const noexcept;
+
+private:
+    std::size_t most_;
+    std::size_t limit_;
 };
 
 } // namespace spillway::detail

@@ -90,8 +90,9 @@ public:
         boost::intrusive_ptr<handler_job> self(made, false);
         // The slot is never cleared, because `a || b` may be emitting on another thread.
         if (auto slot = made->cancellation_slot(); slot.is_connected())
-            slot.assign(
-                [self](boost::asio::cancellation_type type) { job_ptr(self)->cancel(type); });
+            slot.assign([self](boost::asio::cancellation_type type) {
+                job_ptr(self)->cancel_without_blocking(type);
+            });
         launch(std::move(self), std::move(site), call,
                {made->completer_->context, !made->completer_->can_post && !is_idle_handler});
     }

@@ -36,6 +36,7 @@ struct task_type
     void (*relocate)(void* from, void* to) noexcept;
     void* (*target)(void* storage, const std::type_info& type) noexcept;
     context (*context_of)(void* storage) noexcept;
+    bool takes_stop_token = false; // it is `posted`, and asks for `current_stop_token` first of all
 };
 
 /// A task that still belongs to its caller. Until `build` is called, a refusal leaves it intact.
@@ -80,6 +81,8 @@ public:
     }
 
     ~boxed() { free(); }
+
+    static constexpr bool wants_stop_token() noexcept { return Function::wants_stop_token(); }
 
     Function& get() noexcept { return *function_; }
     context bound_context() const noexcept { return carried_context<Function>::get(*function_); }
@@ -174,7 +177,8 @@ struct task_type_of
         if constexpr (Kind == task_kind::handler)
             return task_type{sizeof(Stored), Kind, run, discard, nullptr, nullptr, context_of};
         else
-            return task_type{sizeof(Stored), Kind, run, discard, relocate, target, context_of};
+            return task_type{sizeof(Stored), Kind,   run,        discard,
+                             relocate,       target, context_of, Stored::wants_stop_token()};
     }();
 };
 

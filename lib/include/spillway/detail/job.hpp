@@ -40,14 +40,18 @@ public:
     job(const job&) = delete;
     job& operator=(const job&) = delete;
 
-    /// Captures the context and offers the job to `target`. Under `route::submit` a refusal is
-    /// thrown; otherwise it is delivered. `max_waiting` does not apply to a job that `has_waited`.
+    /// Captures the context, with its deadline if somebody waits for the job, and offers the job to
+    /// `target`. Under `route::submit` a refusal is thrown; otherwise it is delivered.
+    /// `max_waiting` does not apply to a job that `has_waited`.
     static void start(job_ptr self, pool& target, route way, const call_options& call,
                       bool has_waited = false);
 
     /// Ends the job with `operation_aborted` if it has not started, and returns true. Otherwise
-    /// asks it to stop.
-    bool cancel(boost::asio::cancellation_type type = boost::asio::cancellation_type::terminal);
+    /// asks it to stop, and runs its stop callbacks here.
+    bool cancel();
+
+    /// The same for a cancellation slot, whose thread must not be held up by those callbacks.
+    void cancel_without_blocking(boost::asio::cancellation_type type);
 
     /// Runs the job here if this thread is a worker of the pool in whose queue it waits.
     void run_if_queued_here();
@@ -83,6 +87,10 @@ public:
     /// The function, if it is of that type.
     virtual void* target(const std::type_info&) noexcept { return nullptr; }
 
+    /// Ends a job from `try_post` that is in no queue, and returns its task; otherwise does
+    /// nothing.
+    virtual task take_posted_task() noexcept { return {}; }
+
     friend void intrusive_ptr_add_ref(job* self) noexcept
     {
         self->references_.fetch_add(1, std::memory_order_relaxed);
@@ -102,15 +110,29 @@ protected:
     };
 
     /// The first reference belongs to the creator.
-    explicit job(needs what);
+    explicit job(needs what, bool is_awaited = true);
     virtual ~job();
+
+    /// `start`, for a job that has its context. Returns the refusal, which has been delivered.
+    static boost::system::error_code offer(job_ptr self, pool& target, route way,
+                                           const call_options& call, bool has_waited = false);
+
+    /// Wins the right to end it, if nobody has.
+    bool claim(outcome ending) noexcept;
+
+    /// For the claim's winner, before it sets the result. False if the awaiter has left.
+    bool claim_delivery() noexcept;
 
     virtual void invoke(const std::stop_token& stop) = 0;
     virtual void destroy_function() noexcept = 0;
     virtual void deliver(job_ptr self) noexcept = 0;
 
-    /// For a job that is cancelled after it has started.
-    virtual void request_stop(boost::asio::cancellation_type type);
+    /// For a job whose coroutine carries it on: before it is offered, and after it has started.
+    virtual void expect_deadline() {}
+    virtual void cancel_coroutine(boost::asio::cancellation_type) {}
+
+    /// Whether the error handler may need the context, although the task has not thrown.
+    virtual bool may_report_refusal() const noexcept { return false; }
 
     /// The task's exception, or the refusal as one, or null.
     std::exception_ptr take_failure() noexcept;
@@ -137,13 +159,30 @@ private:
     friend expiry;
     friend running_job;
 
-    bool claim(outcome ending) noexcept;
+    enum class delivery : unsigned char {
+        open,
+        at_end,
+        early, // under `leave_running`
+    };
+
+    void arm(duration queue_limit);
     void disarm() noexcept;
+    boost::system::error_code reason_not_to_start(time_point time) noexcept;
+    outcome run_function() noexcept;
     void invoke_stoppably();
+    void note_exception(std::exception_ptr error, const context& values) noexcept;
     static bool withdraw(job_ptr self, boost::system::error_code reason) noexcept;
+
+    /// For a job that has started. Returns whether its stop token is to be signalled.
+    bool interrupt(boost::asio::cancellation_type type, boost::system::error_code reason);
 
     std::atomic<std::uint32_t> references_{1};
     needs needs_;
+    bool is_awaited_;
+    bool leaves_running_ = false;
+    std::atomic<delivery> delivery_{delivery::open};
+    std::atomic<bool> is_interrupted_{false};
+    time_point dropped_deadline_ = never; // a slot's cancellation from then on is that deadline's
     expiry* expiry_ = nullptr;
     std::stop_source stop_{std::nostopstate};
     std::shared_ptr<const policy_target> spilled_to_;
@@ -198,9 +237,12 @@ private:
     {
         if constexpr (std::is_void_v<task_result_t<Function>>) {
             call(stop);
-            this->value_.emplace();
+            if (this->claim_delivery())
+                this->value_.emplace();
         } else {
-            this->value_.emplace(call(stop));
+            decltype(auto) result = call(stop);
+            if (this->claim_delivery())
+                this->value_.emplace(std::forward<decltype(result)>(result));
         }
     }
 

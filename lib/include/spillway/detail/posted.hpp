@@ -34,7 +34,8 @@ concept task_function = !detail::coroutine_as_task<Function> &&
 
 namespace detail {
 
-/// The token that `cancel()` signals, of the pool whose task the calling thread runs.
+/// The token that `cancel()` signals, of the pool whose task the calling thread runs; or that of
+/// the job which has just started this `posted` task.
 SPILLWAY_DECL std::stop_token current_stop_token() noexcept;
 
 /// A task from `try_post`, with its context.
@@ -47,6 +48,8 @@ public:
         : context_(std::move(values)), function_(std::forward<Source>(function))
     {
     }
+
+    static constexpr bool wants_stop_token() noexcept { return takes_stop_token<Function>; }
 
     void operator()()
     {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <spillway/detail/core_ptr.hpp>
+#include <spillway/detail/time.hpp>
 #include <spillway/permit.hpp>
 
 #include <boost/intrusive/slist_hook.hpp>
@@ -40,6 +41,18 @@ struct queue_node : boost::intrusive::slist_base_hook<>
     /// The `outcome` of whoever has claimed it; `completed` stands for "it runs".
     std::atomic<unsigned char> verdict{unclaimed};
 
+    /// Whether it is given up when it has waited far past a bound in time.
+    enum class patience : unsigned char {
+        endless,
+        by_pools_policy,
+        limited,
+    };
+
+    // Set before it is offered.
+    patience stays = patience::endless;
+    bool is_posted = false;   ///< It stays queued when the pool stops, as all from `try_post` do.
+    bool is_forecast = false; ///< It has a deadline, and one worker runs it from start to end.
+    time_point deadline = never;
     core_ptr origin_pool;
 
     /// It is queued at most once. This is a counted reference unless it is the origin.
@@ -48,6 +61,7 @@ struct queue_node : boost::intrusive::slist_base_hook<>
     // Guarded by the host's lock.
     place position;
     bool is_queued = false; ///< It has not been removed, though a worker may have taken it.
+    bool is_trial = false;  ///< It runs whatever the forecast says.
     waiter* room_waiter = nullptr;
 
     // Guarded by the origin's lock, which whoever cancels it takes after the claim. So either the

@@ -32,6 +32,9 @@ public:
     /// Whether `executor` is one that `bind` returned.
     static bool made(const boost::asio::any_io_executor& executor) noexcept;
 
+    /// `granted` if `executor` has a binding to which that was granted, and which has not ended.
+    static admission admission_of(const boost::asio::any_io_executor& executor) noexcept;
+
     scoped_binding() = default;
     scoped_binding(scoped_binding&&) noexcept = default;
     ~scoped_binding() { end(); }

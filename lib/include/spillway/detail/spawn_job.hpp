@@ -17,6 +17,7 @@
 
 namespace spillway::detail {
 
+class cancel_channel;
 class spawn_turn;
 
 /// A job whose coroutine has been started. If the pool is destroyed under the coroutine, this
@@ -56,6 +57,9 @@ public:
     /// From now on, later spawns on the strand wait for this one.
     static void note_offered(spawn_turn& turn) noexcept;
 
+    /// Before the job is offered. The coroutine will then run on a strand.
+    void allow_cancellation();
+
     void launch(running_job started, spawn_function spawn);
     void cancel(boost::asio::cancellation_type type);
 
@@ -63,7 +67,6 @@ public:
     void finish() noexcept;
 
 private:
-    struct cancel_channel;
     struct first_step;
 
     boost::asio::any_io_executor choose_executor(const job& owner, pool& origin) const;
@@ -102,8 +105,9 @@ private:
         auto& self = static_cast<spawn_job&>(started.get());
         auto on_end = [started = std::move(started)](std::exception_ptr error,
                                                      auto... value) mutable {
-            if (!error)
-                static_cast<spawn_job&>(started.get()).value_.emplace(std::move(value)...);
+            if (auto& ended = static_cast<spawn_job&>(started.get());
+                !error && ended.claim_delivery())
+                ended.value_.emplace(std::move(value)...);
             started.finish(std::move(error));
         };
         boost::asio::co_spawn(executor, std::move(*self.coroutine_),
@@ -118,7 +122,8 @@ private:
         launcher_.finish();
     }
 
-    void request_stop(boost::asio::cancellation_type type) override { launcher_.cancel(type); }
+    void expect_deadline() override { launcher_.allow_cancellation(); }
+    void cancel_coroutine(boost::asio::cancellation_type type) override { launcher_.cancel(type); }
 
     std::optional<Coroutine> coroutine_;
     coroutine_launcher launcher_;

@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <exception>
+
+namespace spillway::detail {
+
+/// What is reported for an exception that leaves a coroutine after its deadline: `refused` with
+/// `errc::deadline_exceeded`, in which the exception is nested if it says anything more.
+std::exception_ptr as_late_error(const std::exception_ptr& error) noexcept;
+
+} // namespace spillway::detail

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "base/settings.hpp"
+#include "calls/cancel_channel.hpp"
+#include "calls/late_error.hpp"
+#include "context/request_terms.hpp"
+
+#include <spillway/bind_context.hpp>
+#include <spillway/detail/scoped_binding.hpp>
+#include <spillway/with.hpp>
+
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+namespace spillway::detail {
+namespace {
+
+using boost::asio::any_io_executor;
+using boost::asio::awaitable;
+
+// The body's end resumes its awaiter inline, which would see the body's context unless another is
+// set. A scoped binding sets one, and alone knows whether the outer context has ended meanwhile.
+awaitable<void> spawn_and_return(const any_io_executor& executor, awaitable<void> body,
+                                 const any_io_executor& awaiters, context outer,
+                                 boost::asio::cancellation_slot slot)
+{
+    namespace asio = boost::asio;
+    auto token = asio::bind_cancellation_slot(slot, asio::use_awaitable);
+    if (scoped_binding::made(awaiters))
+        return asio::co_spawn(executor, std::move(body), std::move(token));
+    return asio::co_spawn(executor, std::move(body),
+                          spillway::bind_context(std::move(outer), std::move(token)));
+}
+
+awaitable<void> cancel_at(time_point limit, std::shared_ptr<cancel_channel> channel,
+                          any_io_executor strand, awaitable<void> body)
+{
+    namespace asio = boost::asio;
+    const auto close = [](cancel_channel* open) { open->close(); };
+    const std::unique_ptr<cancel_channel, decltype(close)> closer(channel.get(), close);
+    asio::steady_timer timer(strand, limit);
+    if (limit != never) {
+        timer.async_wait([channel](boost::system::error_code error) {
+            if (!error)
+                channel->send(asio::cancellation_type::terminal);
+        });
+    }
+    channel->open(asio::prefer(strand, asio::execution::outstanding_work.tracked));
+    co_await std::move(body);
+}
+
+} // namespace
+
+awaitable<void> await_changed(slot_setting change, awaitable<void> body)
+{
+    context outer = context::current();
+    const any_io_executor own = co_await boost::asio::this_coro::executor;
+    const auto cancellation = co_await boost::asio::this_coro::cancellation_state;
+    scoped_binding binding;
+    const auto executor = binding.bind(outer.with(change.key, std::move(change.value)), own);
+    auto spawned =
+        spawn_and_return(executor, std::move(body), own, std::move(outer), cancellation.slot());
+    co_await std::move(spawned);
+}
+
+awaitable<void> await_changed(request_options change, awaitable<void> body)
+{
+    namespace asio = boost::asio;
+    context outer = context::current();
+    context inner = under(change, outer);
+    const time_point limit = change.deadline ? terms_in(inner).deadline : never;
+    const time_point dropped = change.drops_deadline ? terms_in(outer).deadline : never;
+    if (limit != never && now() >= limit)
+        throw refused(errc::deadline_exceeded);
+
+    const any_io_executor own = co_await asio::this_coro::executor;
+    const auto cancellation = co_await asio::this_coro::cancellation_state;
+    asio::cancellation_slot slot = cancellation.slot();
+    any_io_executor home = own;
+    if (limit != never || dropped != never) {
+        // Asio's cancellation is not thread-safe, so the timer and the body share a strand.
+        home = serialised(own);
+        const auto channel = std::make_shared<cancel_channel>();
+        if (slot.is_connected()) {
+            slot.assign([channel, dropped](asio::cancellation_type type) {
+                if (now() < dropped)
+                    channel->send(type);
+            });
+        }
+        slot = channel->slot();
+        body = cancel_at(limit, channel, home, std::move(body));
+    }
+
+    scoped_binding binding;
+    const auto executor = binding.bind(std::move(inner), home, scoped_binding::admission_of(own));
+    auto spawned = spawn_and_return(executor, std::move(body), own, std::move(outer), slot);
+    try {
+        co_await std::move(spawned);
+    } catch (...) {
+        if (now() < limit)
+            throw;
+        std::rethrow_exception(as_late_error(std::current_exception()));
+    }
+}
+
+request_options options_for_request(const call_options& given)
+{
+    const auto reject_option = [](const char* name) {
+        throw_invalid("with", name, "belongs to one call, and not to a request");
+    };
+    if (given.when_full())
+        reject_option(given.when_full()->name());
+    if (given.max_queue_time())
+        reject_option("expire_after");
+    if (given.leaves_running())
+        reject_option("leave_running");
+    request_options fixed = given.for_request();
+    if (fixed.deadline)
+        fixed.deadline = deadline(fixed.deadline->time());
+    return fixed;
+}
+
+} // namespace spillway::detail

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: BSL-1.0
+
+// Overload control: what it is told, and what is done about its answers.
+
+#include "scheduler/scheduler.hpp"
+
+#include <algorithm>
+
+namespace spillway::detail {
+
+void scheduler::wake_control(effects& then) noexcept
+{
+    if (control_.is_awake() || !life_.is_running())
+        return;
+    control_.wake();
+    then.review_time = time_point::min();
+}
+
+std::optional<limit_change> scheduler::regulate(time_point time, const histogram& run_time,
+                                                effects& then) noexcept
+{
+    const transition step(*this, then);
+    if (!life_.is_running()) {
+        control_.suspend();
+        return std::nullopt;
+    }
+    const std::optional<limit_change> change = control_.review(read_load(time, run_time));
+    apply_limits();
+    if (const std::optional<time_point> stale = control_.stale_before())
+        shed_jobs(*stale, then);
+    roster_.summon_surplus(task_limit());
+    then.review_time = control_.next_review();
+    return change;
+}
+
+load_reading scheduler::read_load(time_point time, const histogram& run_time) noexcept
+{
+    task_queue::totals queue = queue_.read_totals();
+    const pool_stats s = counters_.snapshot(queue_.tickets(), queue.ended);
+    const load now = current_load();
+    return {.time = time,
+            .offered = s.submitted - s.io_handlers,
+            .turned_away = s.rejected + s.dropped + s.expired + s.spilled + s.caller_ran + s.waited,
+            .ended = queue.ended[outcome::completed] + queue.ended[outcome::failed],
+            .failed = queue.ended[outcome::failed],
+            .overran = s.overran,
+            .run_time = run_time,
+            .workers = std::min(now.workers, task_limit()),
+            .busy = now.tasks - now.backlog(),
+            .backlog = now.backlog()};
+}
+
+void scheduler::shed_jobs(time_point queued_before, effects& then) noexcept
+{
+    using enum queue_node::patience;
+    const bool pool_refuses = refuses(queue_options_.when_full().type());
+    queue_.remove_stale_jobs(queued_before, [&](queue_node& job) {
+        const bool is_shed = job.stays == limited || (job.stays == by_pools_policy && pool_refuses);
+        if (is_shed)
+            then.expired.push_back(job);
+        return is_shed;
+    });
+    for (queue_node& job : then.expired) {
+        note_removed(job, then);
+        ++counters_.ended[outcome::expired];
+        grow_for_expiry(then);
+    }
+}
+
+bool scheduler::is_hopeless(const queue_node& job, const load& now, std::uint64_t ahead,
+                            time_point time) const noexcept
+{
+    return now.backlog() > 0 && !job.is_trial &&
+           control_.is_hopeless(job.deadline - time, ahead, now.workers);
+}
+
+bool scheduler::skips(queue_node& job, time_point time) noexcept
+{
+    const std::lock_guard lock(lock_);
+    return is_hopeless(job, current_load(), 0, time) && !control_.forecast().takes_trial(time);
+}
+
+void scheduler::note_run(const queue_node& job, time_point start, time_point end,
+                         bool was_asked_to_stop) noexcept
+{
+    const std::lock_guard lock(lock_);
+    const bool has_overrun = end >= job.deadline;
+    counters_.events.overran += has_overrun ? 1 : 0;
+    if (has_overrun || !was_asked_to_stop) // a cancelled task says nothing of the others
+        control_.forecast().note_run(end, end - start, was_asked_to_stop);
+}
+
+void scheduler::count_late_arrival() noexcept
+{
+    const std::lock_guard lock(lock_);
+    counters_.turn_away(outcome::expired);
+}
+
+void scheduler::note_expiry(effects& then) noexcept
+{
+    const transition step(*this, then);
+    if (current_load().backlog() > 0) // or else the worker that took it is now free
+        grow_for_expiry(then);
+}
+
+void scheduler::grow_for_expiry(effects& then) noexcept
+{
+    if (life_.is_running() && expiry_needs_thread(limits_, current_load()))
+        start_threads(roster_.task_threads() + 1, then);
+}
+
+} // namespace spillway::detail

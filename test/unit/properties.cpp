@@ -64,8 +64,7 @@ public:
             .max_threads = limits.max_threads,
             .keep_alive = *limits.keep_alive,
             .queue = *limits.queue,
-            .growth =
-                roll.pick<growth_order>({growth_order::queue_first, growth_order::threads_first}),
+            .growth = *limits.growth,
             .core_threads_retire = roll.one_in(3),
             .prestart = roll.one_in(3),
             .max_waiting = roll.pick<std::size_t>({0, 3, 100}),
@@ -98,9 +97,18 @@ private:
         const policy rule = roll.pick(each_policy(other_));
         const std::size_t capacity = roll.below(most_capacity + 1);
         limits.queue = capacity == 0 ? synchronous(rule) : bounded(capacity, rule);
+        if (capacity > 0 && roll.one_in(5)) {
+            limits.queue = bounded(300us, rule, capacity);
+            limits_move_ = true;
+        }
+        limits.growth =
+            roll.pick<growth_order>({growth_order::queue_first, growth_order::threads_first});
         if (roll.one_in(10)) {
             limits.queue = unbounded();
             limits.core_threads = most;
+        } else if (most > std::max<std::size_t>(*limits.core_threads, 1) && roll.one_in(2)) {
+            limits.growth = growth_order::adaptive;
+            limits_move_ = true;
         }
         return limits;
     }
@@ -134,8 +142,14 @@ private:
             call = roll.pick(each_policy(other_));
         else if (roll.one_in(6))
             call = expire_after(50us);
+        else if (roll.one_in(4))
+            call = deadline(roll.pick<duration>({0s, 50us, 1ms, 1h}));
 
-        switch (roll.below(4)) {
+        switch (roll.below(5)) {
+        case 4:
+            record.way =
+                workers_->try_post(call, std::move(function)) ? fate::tried : fate::refused;
+            break;
         case 0:
             record.way = fate::posted;
             asio::post(*workers_, std::move(function));
@@ -231,7 +245,7 @@ private:
         if (record.runs == 1)
             BOOST_TEST(record.ending == (record.throws ? "broken" : "ok"));
         else
-            BOOST_TEST(mentions("full closed expired dropped aborted", record.ending),
+            BOOST_TEST(mentions("full closed expired dropped late aborted", record.ending),
                        record.ending);
     }
 
@@ -241,7 +255,7 @@ private:
         BOOST_TEST(last.peak_threads <= (resizes_ ? most_threads : last.max_threads));
         BOOST_TEST(last.threads == 0U);
         // Each of these can take away a worker or a place that a task was admitted for.
-        if (!resizes_ && !stops_ && !starts_fail_)
+        if (!resizes_ && !stops_ && !starts_fail_ && !limits_move_)
             BOOST_TEST(!bound_broken_);
     }
 
@@ -249,7 +263,7 @@ private:
     bool resizes_ = false, stops_ = false, starts_fail_ = false;
     std::atomic<int> starts_ = 0, running_ = 0;
     std::atomic<std::uint64_t> follow_ups_posted_ = 0, follow_ups_run_ = 0;
-    std::atomic<bool> too_many_running_ = false, bound_broken_ = false;
+    std::atomic<bool> too_many_running_ = false, bound_broken_ = false, limits_move_ = false;
     std::array<std::array<fate, calls_per_driver>, 2> fates_;
     pool other_{one_thread(unbounded())};
     std::optional<pool> workers_;

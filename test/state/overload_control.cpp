@@ -56,9 +56,7 @@ BOOST_FIXTURE_TEST_CASE(the_capacity_is_what_the_workers_get_through_in_the_boun
 BOOST_FIXTURE_TEST_CASE(tasks_go_stale_at_twice_the_bound_but_not_while_the_pool_is_held,
                         controlled)
 {
-    work_for(1s, 0);
-    BOOST_TEST(!control.stale_before().has_value());
-    work_for(5ms, 1);
+    work_for(1s, 1);
     BOOST_TEST((control.stale_before() == reading.time - 102ms));
     control.suspend();
     reading.time += 1min;

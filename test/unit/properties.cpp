@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: BSL-1.0
 
 // Random options and random calls from two threads. Every task ends exactly once, the counters
-// add up, and the limits hold. SPILLWAY_SEEDS sets the number of runs, and SPILLWAY_FIRST_SEED
-// where they start; a seed fixes the calls, but not how the threads interleave.
+// add up, the limits hold, and each key keeps its order. SPILLWAY_SEEDS sets the number of runs,
+// and SPILLWAY_FIRST_SEED where they start; a seed fixes the calls, but not how the threads
+// interleave.
 
 #include "support/scenarios.hpp"
 
 #include <spillway/async.hpp>
+#include <spillway/strand.hpp>
+#include <spillway/with.hpp>
 
 #include <boost/asio/bind_executor.hpp>
 
@@ -20,6 +23,7 @@ using namespace support;
 using namespace std::chrono_literals;
 
 constexpr std::size_t most_threads = 4, most_capacity = 6, calls_per_driver = 80;
+constexpr int keys_per_driver = 3; // the first is a strand
 
 class dice
 {
@@ -44,6 +48,7 @@ struct fate
 {
     enum { unused, posted, tried, refused, submitted, awaited } way = unused;
     bool throws = false;
+    int key = -1; // each driver has keys of its own, so their order of admission is known
     std::atomic<int> runs = 0, destructions = 0, completions = 0;
     future<void> result;
     std::string ending;
@@ -59,18 +64,21 @@ public:
         resizes_ = roll.one_in(2);
         stops_ = roll.one_in(2);
         starts_fail_ = roll.one_in(5);
+        is_ordered_ = roll.one_in(2);
         workers_.emplace(options{
             .core_threads = limits.core_threads,
             .max_threads = limits.max_threads,
             .keep_alive = *limits.keep_alive,
             .queue = *limits.queue,
             .growth = *limits.growth,
+            .reserved_threads = *limits.reserved_threads,
             .core_threads_retire = roll.one_in(3),
             .prestart = roll.one_in(3),
             .max_waiting = roll.pick<std::size_t>({0, 3, 100}),
             .max_queue_time = roll.one_in(4) ? 200us : duration::max(),
             .make_thread = failing_when([this] { return starts_fail_ && ++starts_ % 3 == 1; }),
             .on_error = [](const auto&) {}});
+        strands_ = {strand(*workers_), strand(*workers_)};
     }
 
     void run()
@@ -110,6 +118,9 @@ private:
             limits.growth = growth_order::adaptive;
             limits_move_ = true;
         }
+        limits.reserved_threads =
+            limits.growth != growth_order::adaptive && roll.one_in(4) ? roll.below(most) : 0;
+        limits_move_ = limits_move_ || *limits.reserved_threads > 0;
         return limits;
     }
 
@@ -122,21 +133,40 @@ private:
             if (running_.fetch_add(on_worker) + on_worker > static_cast<int>(most_threads))
                 too_many_running_ = true;
             ++record.runs;
+            if (record.key >= 0 && last_of_key_[record.key].exchange(&record + 1) > &record)
+                order_broken_ = true;
             if (is_slow)
                 std::this_thread::sleep_for(100us);
             if (follows_up && on_worker) {
                 ++follow_ups_posted_;
                 asio::post(*workers_, [this] { ++follow_ups_run_; });
             }
+            if (record.key >= 0 && last_of_key_[record.key] != &record + 1)
+                order_broken_ = true;
             running_ -= on_worker;
             if (record.throws)
                 throw std::runtime_error("broken");
         };
     }
 
+    void offer_as_request(dice& roll, fate& record, std::size_t driver)
+    {
+        if (!is_ordered_ || roll.one_in(4))
+            return offer(roll, record);
+        if (roll.one_in(2))
+            record.key = static_cast<int>(driver * keys_per_driver + roll.below(keys_per_driver));
+        with({priorities[roll.below(priorities.size())],
+              tenant(roll.pick<std::string>({"", "a", "b"}))},
+             [&] { offer(roll, record); });
+    }
+
     void offer(dice& roll, fate& record)
     {
         std::function<void()> function = make_task(roll, record);
+        if (record.key % keys_per_driver == 0) {
+            record.way = fate::posted;
+            return asio::post(strands_.at(record.key / keys_per_driver), std::move(function));
+        }
         call_options call;
         if (roll.one_in(4))
             call = roll.pick(each_policy(other_));
@@ -145,7 +175,13 @@ private:
         else if (roll.one_in(4))
             call = deadline(roll.pick<duration>({0s, 50us, 1ms, 1h}));
 
-        switch (roll.below(5)) {
+        if (record.key >= 0)
+            call =
+                roll.one_in(2)
+                    ? call_options(in_order(record.key), roll.pick(each_policy(other_)))
+                    : call_options(in_order(record.key), deadline(roll.pick<duration>({1ms, 1h})));
+
+        switch (record.key >= 0 ? 2 + roll.below(3) : roll.below(5)) {
         case 4:
             record.way =
                 workers_->try_post(call, std::move(function)) ? fate::tried : fate::refused;
@@ -180,7 +216,7 @@ private:
         for (std::size_t step = 0; step < mine.size(); ++step) {
             const std::size_t choice = roll.below(100);
             if (choice < 72) {
-                offer(roll, mine[step]);
+                offer_as_request(roll, mine[step], driver);
             } else if (choice < 84) {
                 if (const auto& recent = mine[step - std::min(step, roll.below(4))].result;
                     recent.valid())
@@ -252,6 +288,7 @@ private:
     void check_limits(const pool_stats& last) const
     {
         BOOST_TEST(!too_many_running_);
+        BOOST_TEST(!order_broken_);
         BOOST_TEST(last.peak_threads <= (resizes_ ? most_threads : last.max_threads));
         BOOST_TEST(last.threads == 0U);
         // Each of these can take away a worker or a place that a task was admitted for.
@@ -260,10 +297,14 @@ private:
     }
 
     const std::uint64_t seed_;
-    bool resizes_ = false, stops_ = false, starts_fail_ = false;
+    bool resizes_ = false, stops_ = false, starts_fail_ = false, is_ordered_ = false;
     std::atomic<int> starts_ = 0, running_ = 0;
     std::atomic<std::uint64_t> follow_ups_posted_ = 0, follow_ups_run_ = 0;
-    std::atomic<bool> too_many_running_ = false, bound_broken_ = false, limits_move_ = false;
+    std::atomic<bool> too_many_running_ = false, bound_broken_ = false, limits_move_ = false,
+                      order_broken_ = false;
+    std::array<std::atomic<const fate*>, std::size_t{2} * keys_per_driver>
+        last_of_key_{}; // one past it
+    std::vector<strand> strands_;
     std::array<std::array<fate, calls_per_driver>, 2> fates_;
     pool other_{one_thread(unbounded())};
     std::optional<pool> workers_;

@@ -4,7 +4,10 @@
 #include <spillway/deadline.hpp>
 #include <spillway/detail/request_terms.hpp>
 #include <spillway/detail/time.hpp>
+#include <spillway/in_order.hpp>
 #include <spillway/policy.hpp>
+#include <spillway/priority.hpp>
+#include <spillway/tenant.hpp>
 
 #include <concepts>
 #include <optional>
@@ -34,7 +37,8 @@ template <class T, class... Choices>
 concept one_of = (std::same_as<T, Choices> || ...);
 
 template <class T>
-concept call_option = one_of<T, policy, expire_after, leave_running_t, deadline, no_deadline_t>;
+concept call_option = one_of<T, policy, expire_after, leave_running_t, in_order, deadline,
+                             no_deadline_t, priority, tenant>;
 
 } // namespace detail
 
@@ -43,8 +47,8 @@ concept call_option = one_of<T, policy, expire_after, leave_running_t, deadline,
 ///
 /// | For | Options |
 /// |---|---|
-/// | a request or a call | `deadline`, `no_deadline` |
-/// | a call | a `policy`, `expire_after`, `leave_running` |
+/// | a request or a call | `deadline`, `no_deadline`, a `priority`, `tenant` |
+/// | a call | a `policy`, `expire_after`, `leave_running`, `in_order` |
 class call_options
 {
 public:
@@ -60,19 +64,24 @@ public:
     std::optional<duration> max_queue_time() const noexcept { return max_queue_time_; }
     bool leaves_running() const noexcept { return leaves_running_; }
 
-    /// The part that follows a request. For the library's own use.
+    /// For the library's own use.
+    const detail::key_ptr& key() const noexcept { return key_; }
     const detail::request_options& for_request() const noexcept { return request_; }
 
 private:
     void set(policy when_full) noexcept { when_full_ = std::move(when_full); }
     void set(expire_after expiry) noexcept { max_queue_time_ = expiry.limit; }
     void set(leave_running_t) noexcept { leaves_running_ = true; }
+    void set(in_order order) noexcept { key_ = std::move(order.key_); }
+    void set(priority rank) noexcept { request_.rank = rank; }
+    void set(tenant owner) noexcept { request_.tenant = std::move(owner.name_); }
     void set(deadline limit) noexcept { request_.deadline = limit; }
     void set(no_deadline_t) noexcept { request_.drops_deadline = true; }
 
     std::optional<policy> when_full_;
     std::optional<duration> max_queue_time_;
     bool leaves_running_ = false;
+    detail::key_ptr key_;
     detail::request_options request_;
 };
 

@@ -82,7 +82,8 @@ public:
     }
 
     /// On a worker of the task's pool, runs the task here if it is still queued, so that
-    /// fork-join cannot starve the pool.
+    /// fork-join cannot starve the pool. It first runs those that are ahead of it under `in_order`.
+    /// @throws std::logic_error if the caller is an earlier task with the same key.
     void wait() const { state().wait_until(detail::never); }
 
     /// Never runs the task.

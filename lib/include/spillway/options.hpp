@@ -57,6 +57,9 @@ struct options
 
     growth_order growth = growth_order::queue_first;
 
+    /// How many of `max_threads` run only tasks of `priority::high` and above.
+    std::size_t reserved_threads = 0;
+
     /// Whether core threads also retire after `keep_alive`.
     bool core_threads_retire = false;
 
@@ -124,6 +127,7 @@ struct reconfiguration
     std::optional<saturating_duration> keep_alive = {};
     std::optional<queue_options> queue = {};
     std::optional<growth_order> growth = {};
+    std::optional<std::size_t> reserved_threads = {};
 };
 
 /// Returns `settings` as a pool would take them, with the thread counts filled in.

@@ -140,11 +140,7 @@ public:
     template <task_function Function>
     [[nodiscard]] bool try_post(Function&& function)
     {
-        return detail::with_source<detail::posted<std::decay_t<Function>>,
-                                   detail::task_kind::posted>(
-            std::allocator<void>(),
-            [this](const detail::task_source& source) { return try_post_source(source); },
-            detail::background_context(), std::forward<Function>(function));
+        return post_in(detail::background_context(), nullptr, std::forward<Function>(function));
     }
 
     /// As above. The task has a deadline only if `call` brings one, and is refused if that has
@@ -152,14 +148,8 @@ public:
     template <task_function Function>
     [[nodiscard]] bool try_post(const call_options& call, Function&& function)
     {
-        const context values = detail::background_context(call.for_request());
-        return detail::with_source<detail::posted<std::decay_t<Function>>,
-                                   detail::task_kind::posted>(
-            std::allocator<void>(),
-            [&](const detail::task_source& source) {
-                return try_post_source(call, values, source);
-            },
-            values, std::forward<Function>(function));
+        return post_in(detail::background_context(call.for_request()), &call,
+                       std::forward<Function>(function));
     }
 
     /// Offers a task that was handed back. It keeps its context and does not meet the policy.
@@ -375,9 +365,21 @@ private:
     static options drop_in(std::size_t threads);
     void require_threads();
 
-    bool try_post_source(const detail::task_source& source);
-    bool try_post_source(const call_options& call, const context& values,
-                         const detail::task_source& source);
+    template <class Function>
+    bool post_in(context&& values, const call_options* call, Function&& function)
+    {
+        return detail::with_source<detail::posted<std::decay_t<Function>>,
+                                   detail::task_kind::posted>(
+            std::allocator<void>(),
+            [&](const detail::task_source& source) {
+                return try_post_source(source, values, call);
+            },
+            std::move(values), std::forward<Function>(function));
+    }
+
+    /// `values` lasts until `source` is built.
+    bool try_post_source(const detail::task_source& source, const context& values,
+                         const call_options* call);
     bool join_until(detail::time_point deadline);
     drain_report drain_until(detail::time_point deadline);
 

@@ -14,6 +14,7 @@
 #include <spillway/retry.hpp>
 #include <spillway/schedule.hpp>
 #include <spillway/sizing.hpp>
+#include <spillway/strand.hpp>
 #include <spillway/version.hpp>
 #include <spillway/with.hpp>
 #include <spillway/worker_local.hpp>

@@ -3,11 +3,14 @@
 
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/time.hpp>
+#include <spillway/priority.hpp>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace spillway {
 
@@ -35,6 +38,30 @@ struct SPILLWAY_DECL histogram
     duration quantile(double q) const noexcept;
 };
 
+/// The part of a pool's figures that belongs to one priority.
+struct priority_stats
+{
+    std::size_t queued = 0;    ///< Tasks that have not started, with those that wait for room.
+    std::uint64_t refused = 0; ///< Rejected, dropped or expired.
+    histogram queue_wait;
+};
+
+/// The same for one tenant. Its counters start again if it has been idle while many others were
+/// not.
+struct tenant_stats
+{
+    std::string name;
+    std::size_t queued = 0;
+    std::size_t running = 0;
+    std::uint64_t submitted = 0;
+    std::uint64_t refused = 0;
+    std::chrono::duration<double> worker_time{};
+
+    /// Of so many tasks, sampled as `pool_stats::queue_wait` is.
+    std::chrono::duration<double> queue_wait_sum{};
+    std::uint64_t queue_wait_count = 0;
+};
+
 /// A snapshot of a pool. `submitted` is the sum of `active - active_in_io`, `running_on_callers`,
 /// `queued`, `waiting` and the eight counters from `completed` to `abandoned`.
 struct pool_stats
@@ -47,6 +74,7 @@ struct pool_stats
 
     std::size_t core_threads = 0;
     std::size_t max_threads = 0;
+    std::size_t reserved_threads = 0;
     std::size_t thread_limit = 0; ///< What `growth_order::adaptive` has chosen, or `max_threads`.
 
     /// Nothing for an unbounded queue. Under a bound in time, what that comes to at this moment.
@@ -84,6 +112,13 @@ struct pool_stats
 
     /// Sampled when tasks come faster than one in a few microseconds; otherwise exact.
     histogram queue_wait, run_time;
+
+    per_priority<priority_stats> by_priority;
+
+    /// Up to `most_tenants`: those with the most tasks now first, and then those that have offered
+    /// most.
+    std::vector<tenant_stats> busiest_tenants;
+    static constexpr std::size_t most_tenants = 8;
 
     bool closed = false;  ///< The pool's own calls refuse.
     bool stopped = false; ///< The workers have left, or leave after their current task.

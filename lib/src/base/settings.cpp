@@ -54,13 +54,18 @@ void resolve_threads(options& settings, std::size_t fewest_threads)
     if (core > max)
         throw_invalid("core_threads", std::to_string(core),
                       "is above max_threads (" + std::to_string(max) + ")");
-    if (is_adaptive && max <= std::max<std::size_t>(core, 1))
+    require_within("reserved_threads", settings.reserved_threads, 0, most_threads);
+    if (settings.reserved_threads > 0 && settings.reserved_threads >= max)
+        throw_invalid("reserved_threads", std::to_string(settings.reserved_threads),
+                      "leaves no thread for other work; it must be below max_threads (" +
+                          std::to_string(max) + ")");
+    const bool can_grow = max - settings.reserved_threads > std::max<std::size_t>(core, 1);
+    if (is_adaptive && !can_grow)
         throw_invalid("max_threads", std::to_string(max),
-                      "leaves growth_order::adaptive no room to grow; it must be above 1, and "
-                      "above core_threads (" +
+                      "leaves growth_order::adaptive no room to grow; less any reserved_threads, "
+                      "it must be above 1 and above core_threads (" +
                           std::to_string(core) + ")");
-    if (!settings.queue.capacity() && settings.growth == growth_order::queue_first &&
-        max > std::max<std::size_t>(core, 1))
+    if (!settings.queue.capacity() && settings.growth == growth_order::queue_first && can_grow)
         throw_invalid("max_threads", std::to_string(max),
                       "can never be reached, as an unbounded queue never fills; use a bounded "
                       "queue, or growth_order::threads_first, or raise core_threads (" +

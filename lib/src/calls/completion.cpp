@@ -3,6 +3,7 @@
 #include <spillway/bound_executor.hpp>
 #include <spillway/detail/completion.hpp>
 #include <spillway/pool.hpp>
+#include <spillway/strand.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/strand.hpp>
@@ -38,7 +39,8 @@ make_erased_completer(const boost::asio::any_completion_executor& erased, handov
     // Tracking is part of the type of Asio's executors.
     any_io_executor known =
         recover<of_io, of_pool, of_threads, any_io_executor, strand<of_io>, strand<of_pool>,
-                strand<of_threads>, strand<any_io_executor>, bound_executor<of_pool>,
+                strand<of_threads>, strand<any_io_executor>, spillway::strand,
+                bound_executor<of_pool>, bound_executor<spillway::strand>,
                 bound_executor<any_io_executor>>(asio::prefer(erased, outstanding_work.untracked));
     if (!known)
         return {asio::prefer(erased, outstanding_work.tracked), nullptr, false};

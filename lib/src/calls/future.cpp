@@ -27,10 +27,14 @@ bool future_base::wait_until(time_point deadline)
 {
     if (is_ready())
         return true;
-    if (deadline == never)
-        run_if_queued_here();
-    else if (now() >= deadline)
+    if (deadline != never && now() >= deadline)
         return false;
+    require_other_key();
+    // Its key's turn may come when every worker is waiting, as this one is.
+    while (deadline == never && run_if_queued_here()) {
+        const wait_edge edge(host(), wait_edge::any_worker, static_cast<job*>(this));
+        ready_.wait_until(now() + std::chrono::milliseconds(2));
+    }
 
     thread_local constinit spin_habit habit;
     if (is_ready() || (habit.wants_to_spin() && habit.spin([this] { return is_ready(); })))

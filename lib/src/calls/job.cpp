@@ -6,10 +6,31 @@
 #include "run/wait_graph.hpp"
 
 #include <spillway/detail/job.hpp>
+#include <spillway/detail/key_scope.hpp>
 
 #include <boost/asio/error.hpp>
 
+#include <stdexcept>
+
 namespace spillway::detail {
+
+namespace {
+
+bool is_own_key(const key_line* key) noexcept
+{
+    const auto& of_coroutine = current_terms().own_key;
+    return key_scope::is_inside(*key) ||
+           (of_coroutine && of_coroutine->load(std::memory_order_relaxed) == key);
+}
+
+std::logic_error own_key_error(const core& state)
+{
+    return std::logic_error(
+        state.describe() +
+        ": a task waits for a later one with its own in_order key, which could never start");
+}
+
+} // namespace
 
 job::job(needs what, bool is_awaited) : needs_(what), is_awaited_(is_awaited) {}
 
@@ -26,7 +47,7 @@ void job::start(job_ptr self, pool& target, route way, const call_options& call,
         context outer = context::current();
         if (given.drops_deadline)
             self->dropped_deadline_ = terms_in(outer).deadline;
-        self->context_ = under(given, std::move(outer));
+        self->context_ = for_call(given, std::move(outer));
     } else {
         self->context_ = background_context(given);
     }
@@ -44,7 +65,20 @@ error_code job::offer(job_ptr self, pool& target, route way, const call_options&
     const bool needs_permit =
         arrival.needs_ == needs::permit || arrival.needs_ == needs::worker_and_permit;
     arrival.origin_pool = &state;
-    arrival.deadline = terms_in(arrival.context_).deadline;
+    const request_terms& terms = terms_in(arrival.context_);
+    arrival.deadline = terms.deadline;
+    arrival.rank = terms.rank;
+    arrival.tenant = terms.tenant;
+    if (call.key()) {
+        arrival.line = state.keys.line_of(call.key());
+        arrival.key = arrival.line.get();
+        if (arrival.resumes_coroutine_ && is_own_key(arrival.key)) {
+            arrival.exception_ = std::make_exception_ptr(own_key_error(state));
+            arrival.claim(outcome::rejected);
+            finish(std::move(self));
+            return {};
+        }
+    }
     arrival.is_forecast = arrival.deadline != never && !needs_permit;
     arrival.leaves_running_ = call.leaves_running();
     if (arrival.is_awaited_ && !when_full)
@@ -104,11 +138,20 @@ void job::refuse(job_ptr self, error_code reason) noexcept
     finish(std::move(self));
 }
 
-void job::run_if_queued_here()
+bool job::run_if_queued_here()
 {
-    if (core* const host = host_pool.load(std::memory_order_acquire);
-        host && host->is_run_by_this_thread())
-        run_if_queued(*host, *this);
+    core* const host = host_pool.load(std::memory_order_acquire);
+    if (!host || !host->is_run_by_this_thread())
+        return false;
+    while (run_if_queued(*host, *this) && key) {
+    }
+    return key && verdict.load(std::memory_order_relaxed) == unclaimed;
+}
+
+void job::require_other_key() const
+{
+    if (key && is_own_key(key) && verdict.load(std::memory_order_acquire) == unclaimed)
+        throw own_key_error(*origin_pool);
 }
 
 job::run_result job::run() noexcept
@@ -143,6 +186,9 @@ job::run_result job::run() noexcept
 outcome job::run_function() noexcept
 try {
     const awaited_task mark(this);
+    std::optional<key_scope> in_key;
+    if (key)
+        in_key.emplace(*key);
     const context_scope scope(std::move(context_));
     outcome ending = outcome::completed;
     try {
@@ -195,6 +241,8 @@ void job::finish(job_ptr self) noexcept
     job& ended = *self;
     ended.disarm();
     ended.destroy_function();
+    if (ended.key)
+        ended.origin_pool->apply(&scheduler::leave_line, ended);
     if (ended.needs_ != needs::permit || ended.refusal_)
         ended.held_permit.release();
     const bool delivers = ended.claim_delivery();

@@ -5,10 +5,12 @@
 #include "calls/posted_job.hpp"
 #include "calls/side_thread.hpp"
 #include "calls/unwinding.hpp"
+#include "context/request_terms.hpp"
 #include "run/drain.hpp"
 #include "run/intake.hpp"
 #include "run/phases.hpp"
 #include "run/registry.hpp"
+#include "run/running.hpp"
 #include "run/teardown.hpp"
 
 #include <spillway/cpu_count.hpp>
@@ -52,6 +54,12 @@ private:
 
     detail::core_ptr state_;
 };
+
+detail::task_class class_of(const context& values) noexcept
+{
+    const detail::request_terms& terms = detail::terms_in(values);
+    return detail::task_class::of(terms.rank, terms.tenant);
+}
 
 #if BOOST_VERSION >= 108700
 void require_thread_safe_config(boost::asio::execution_context& context)
@@ -161,15 +169,18 @@ pool::~pool()
     core_->detach_from_pool();
 }
 
-bool pool::try_post_source(const detail::task_source& source)
+bool pool::try_post_source(const detail::task_source& source, const context& values,
+                           const call_options* call)
 {
-    return !detail::admit(*core_, {source, detail::route::try_post});
-}
-
-bool pool::try_post_source(const call_options& call, const context& values,
-                           const detail::task_source& source)
-{
-    return detail::posted_job::post(*this, call, values, source);
+    detail::request offered{source, detail::route::try_post};
+    if (call) {
+        if (call->key() || call->for_request().deadline || call->max_queue_time())
+            return detail::posted_job::post(*this, *call, values, source);
+        offered.when_full = call->when_full() ? &*call->when_full() : nullptr;
+    }
+    if (!values.empty())
+        offered.order = class_of(values);
+    return !detail::admit(*core_, offered);
 }
 
 bool pool::try_post(task&& handed_back)
@@ -182,10 +193,15 @@ bool pool::try_post(task&& handed_back)
         type.relocate(access::storage(handed_back), storage);
         access::type(handed_back) = nullptr;
     };
+    const context values = access::context_of(handed_back);
     return !detail::admit(*core_, {.source = detail::make_source(type, builder),
                                    .way = detail::route::try_post,
                                    .when_full = &reject,
-                                   .built = access::storage(handed_back)});
+                                   .owner = type.kind == detail::task_kind::job
+                                                ? detail::stored_job(access::storage(handed_back))
+                                                : nullptr,
+                                   .built = access::storage(handed_back),
+                                   .order = class_of(values)});
 }
 
 permit pool::try_acquire_permit()

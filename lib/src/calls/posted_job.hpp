@@ -8,7 +8,7 @@
 
 namespace spillway::detail {
 
-/// A `try_post` task that has options of its own.
+/// A `try_post` task that has a key or a limit on time of its own.
 ///
 /// A refusal must leave the function with its caller, so the job is offered without it. Whoever
 /// needs it sooner than the caller has built it waits.

@@ -69,7 +69,7 @@ awaitable<void> await_changed(request_options change, awaitable<void> body)
 {
     namespace asio = boost::asio;
     context outer = context::current();
-    context inner = under(change, outer);
+    context inner = for_body(change, outer);
     const time_point limit = change.deadline ? terms_in(inner).deadline : never;
     const time_point dropped = change.drops_deadline ? terms_in(outer).deadline : never;
     if (limit != never && now() >= limit)
@@ -116,6 +116,8 @@ request_options options_for_request(const call_options& given)
         reject_option("expire_after");
     if (given.leaves_running())
         reject_option("leave_running");
+    if (given.key())
+        reject_option("in_order");
     request_options fixed = given.for_request();
     if (fixed.deadline)
         fixed.deadline = deadline(fixed.deadline->time());

@@ -4,6 +4,7 @@
 #include "calls/cancel_channel.hpp"
 #include "calls/late_error.hpp"
 #include "calls/spawn_turn.hpp"
+#include "context/request_terms.hpp"
 #include "run/core.hpp"
 
 #include <spillway/bound_executor.hpp>
@@ -42,6 +43,8 @@ void running_job::end() noexcept
     binding_.end();
     if (holds_permit_)
         holds_permit_->store(false, std::memory_order_relaxed);
+    if (own_key_)
+        own_key_->store(nullptr, std::memory_order_relaxed);
     // An I/O handler does not count as a task, so a drain could end between the permit's release
     // and the completion.
     core& origin = *job_->origin_pool;
@@ -117,9 +120,15 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
 
     const asio::any_io_executor executor = choose_executor(owner, *origin);
     started.holds_permit_ = std::make_shared<std::atomic<bool>>(true);
-    asio::any_io_executor bound = started.binding_.bind(
-        owner.context_.with(owner.origin_pool->spawn_key, started.holds_permit_), executor,
-        scoped_binding::admission::granted);
+    context values = owner.context_.with(owner.origin_pool->spawn_key, started.holds_permit_);
+    if (owner.key) {
+        auto terms = std::make_shared<request_terms>(terms_in(values));
+        terms->own_key = started.own_key_ =
+            std::make_shared<std::atomic<const key_line*>>(owner.key);
+        values = values.with(request_terms::key, std::move(terms));
+    }
+    asio::any_io_executor bound =
+        started.binding_.bind(std::move(values), executor, scoped_binding::admission::granted);
     first_step step{std::move(started), spawn, std::move(bound), turn_, channel_};
     if (!turn_ && !channel_)
         return step();

@@ -4,6 +4,7 @@
 
 #include <spillway/bound_executor.hpp>
 #include <spillway/pool.hpp>
+#include <spillway/strand.hpp>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/strand.hpp>
@@ -34,6 +35,7 @@ bool visit_bound(const any_io_executor& erased, Visitor visit)
         return bound != nullptr;
     };
     return found(target_of<bound_executor<pool::executor_type, Binding>>(erased)) ||
+           found(target_of<bound_executor<strand, Binding>>(erased)) ||
            found(target_of<bound_executor<any_io_executor, Binding>>(erased));
 }
 
@@ -50,6 +52,8 @@ template <class Binding>
 any_io_executor bind_plain(Binding binding, any_io_executor plain)
 {
     if (const auto* const own = target_of<pool::executor_type>(plain))
+        return bound_executor(std::move(binding), *own);
+    if (const auto* const own = target_of<strand>(plain))
         return bound_executor(std::move(binding), *own);
     return bound_executor(std::move(binding), std::move(plain));
 }
@@ -79,8 +83,8 @@ any_io_executor detail::serialised(const any_io_executor& executor)
         return make_strand(*own);
     if (const auto* const of_io = target_of<io_executor>(plain))
         return make_strand(*of_io);
-    if (target_of<strand<pool::executor_type>>(plain) || target_of<strand<io_executor>>(plain) ||
-        target_of<strand<any_io_executor>>(plain))
+    if (target_of<spillway::strand>(plain) || target_of<strand<pool::executor_type>>(plain) ||
+        target_of<strand<io_executor>>(plain) || target_of<strand<any_io_executor>>(plain))
         return plain;
     return make_strand(std::move(plain));
 }
@@ -114,7 +118,7 @@ any_io_executor detail::scoped_binding::bind(context values, const any_io_execut
 any_io_executor without_context(const any_io_executor& executor)
 {
     any_io_executor inner = detail::unbound(executor);
-    if (target_of<pool::executor_type>(inner) ||
+    if (target_of<pool::executor_type>(inner) || target_of<strand>(inner) ||
         target_of<boost::asio::io_context::executor_type>(inner))
         return inner;
     // It may be bound in a way that we cannot see, such as under a strand. The outermost wins.

@@ -2,6 +2,7 @@
 
 #include "context/request_terms.hpp"
 
+#include "base/settings.hpp"
 #include "context/context_internals.hpp"
 
 #include <algorithm>
@@ -16,19 +17,16 @@ const request_terms& terms_or_default(const void* found) noexcept
     return found ? *static_cast<const request_terms*>(found) : none;
 }
 
-const request_terms& current_terms() noexcept
-{
-    return terms_or_default(find_in_context(request_terms::key));
-}
-
-std::shared_ptr<const request_terms> terms_under(const request_options& given,
-                                                 const request_terms& outer)
+std::shared_ptr<request_terms> terms_under(const request_options& given, const request_terms& outer)
 {
     auto made = std::make_shared<request_terms>(outer);
     if (given.drops_deadline)
         made->deadline = never;
     if (given.deadline)
         made->deadline = std::min(made->deadline, given.deadline->time());
+    made->rank = given.rank.value_or(outer.rank);
+    if (given.tenant)
+        made->tenant = *given.tenant;
     return made;
 }
 
@@ -39,12 +37,25 @@ const request_terms& terms_in(const context& values) noexcept
     return terms_or_default(values.empty() ? nullptr : find_in(values, request_terms::key));
 }
 
-context under(const request_options& given, context values)
+const request_terms& current_terms() noexcept
 {
-    const request_terms& outer = terms_in(values);
-    if (!given.deadline && !(given.drops_deadline && outer.deadline != never)) [[likely]]
-        return values;
-    return values.with(request_terms::key, terms_under(given, outer));
+    return terms_or_default(find_in_context(request_terms::key));
+}
+
+context for_body(const request_options& given, const context& outer)
+{
+    return outer.with(request_terms::key, terms_under(given, terms_in(outer)));
+}
+
+context for_call(const request_options& given, context outer)
+{
+    const request_terms& terms = terms_in(outer);
+    if (!given.deadline && !given.rank && !given.tenant && !terms.own_key &&
+        !(given.drops_deadline && terms.deadline != never)) [[likely]]
+        return outer;
+    std::shared_ptr<request_terms> made = terms_under(given, terms);
+    made->own_key = nullptr;
+    return outer.with(request_terms::key, std::move(made));
 }
 
 std::shared_ptr<const request_terms> current_terms_under(const request_options& given)
@@ -54,13 +65,13 @@ std::shared_ptr<const request_terms> current_terms_under(const request_options& 
 
 context without_deadline(context values)
 {
-    return under({.drops_deadline = true}, std::move(values));
+    return for_call({.drops_deadline = true}, std::move(values));
 }
 
 context background_context()
 {
     context values = context::current();
-    if (terms_in(values).deadline != never) [[unlikely]]
+    if (!values.empty())
         values = without_deadline(std::move(values));
     return values;
 }
@@ -68,10 +79,30 @@ context background_context()
 context background_context(request_options given)
 {
     given.drops_deadline = true;
-    return under(given, context::current());
+    return for_call(given, context::current());
 }
 
 } // namespace detail
+
+tenant::tenant(std::string_view name, unsigned weight)
+{
+    detail::require_within("tenant name's length", name.size(), 0, longest_name);
+    detail::require_within("tenant weight", weight, 1, largest_weight);
+    if (!name.empty())
+        name_ = std::make_shared<detail::tenant_name>(
+            detail::tenant_name{std::string(name), std::hash<std::string_view>()(name), weight});
+}
+
+priority current_priority() noexcept
+{
+    return detail::current_terms().rank;
+}
+
+std::string_view current_tenant() noexcept
+{
+    const detail::tenant_ptr& name = detail::current_terms().tenant;
+    return name ? name->text : std::string_view();
+}
 
 std::optional<duration> time_left() noexcept
 {

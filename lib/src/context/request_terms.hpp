@@ -5,10 +5,14 @@
 
 namespace spillway::detail {
 
-/// They live as long as `values`.
+/// They live as long as `values`, or as the calling code's context.
 const request_terms& terms_in(const context& values) noexcept;
+const request_terms& current_terms() noexcept;
 
-/// `values` itself, if `given` changes nothing.
-context under(const request_options& given, context values);
+/// The context of a `with`.
+context for_body(const request_options& given, const context& outer);
+
+/// The context of a call: `outer` itself, if nothing changes.
+context for_call(const request_options& given, context outer);
 
 } // namespace spillway::detail

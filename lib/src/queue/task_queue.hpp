@@ -50,6 +50,22 @@ struct alignas(task_alignment) record
         return *std::launder(reinterpret_cast<time_point*>(end() - task_alignment));
     }
 
+    /// With this header, and the time of a sample.
+    static constexpr std::size_t size_for(const task_type& type, bool is_sampled) noexcept
+    {
+        return sizeof(record) + (is_sampled ? task_alignment : 0) +
+               ((type.size + task_alignment - 1) & ~(task_alignment - 1));
+    }
+
+    BOOST_FORCEINLINE void prepare(const task_type& next, wait_sample sample) noexcept
+    {
+        size = static_cast<std::uint16_t>(size_for(next, sample.weight != 0));
+        weight = sample.weight;
+        kind = next.kind;
+        if (sample.weight)
+            ::new (end() - task_alignment) time_point(sample.queued_at);
+    }
+
     void publish(const task_type& built) noexcept { type.store(&built, std::memory_order_release); }
 };
 
@@ -93,6 +109,8 @@ public:
             state_ = state::uncounted;
         }
 
+        outcome last_ending() const noexcept { return ending_; }
+
     private:
         friend task_queue;
         enum class state : unsigned char {
@@ -133,15 +151,9 @@ public:
     BOOST_FORCEINLINE place reserve(const task_type& type, wait_sample sample,
                                     bool is_marked) noexcept
     {
-        const std::size_t size = sizeof(record) + (sample.weight ? task_alignment : 0) +
-                                 ((type.size + task_alignment - 1) & ~(task_alignment - 1));
         record* const added = tail_.next;
-        added->size = static_cast<std::uint16_t>(size);
-        added->weight = sample.weight;
-        added->kind = type.kind;
+        added->prepare(type, sample);
         added->is_marked = is_marked;
-        if (sample.weight)
-            ::new (added->end() - task_alignment) time_point(sample.queued_at);
         // A consumer gets this far only through `added`, so it never sees an old segment's bytes.
         tail_.next = ::new (added->end()) record;
         if (tail_.bytes_left() > prefetch_distance)
@@ -164,7 +176,7 @@ public:
     /// The ticket that leaves next.
     std::uint64_t head_ticket() const noexcept { return taken_.load(std::memory_order_relaxed); }
 
-    /// How many tasks have ended or been removed.
+    /// How many tasks have ended or been removed, also of those that the order of service kept.
     std::uint64_t done() const noexcept { return done_.load(std::memory_order_acquire); }
 
     /// Counts the reader's last task and takes the next, if that is built. `is_barred` gets its
@@ -241,6 +253,13 @@ public:
         count(consumer);
     }
     void release(reader& consumer) noexcept;
+
+    /// For a task that was kept elsewhere, and that no reader will count.
+    void count_removed() noexcept
+    {
+        const std::lock_guard lock(head_lock_);
+        count_done();
+    }
 
     /// `pop` flags each task from this ticket on.
     void alert_from(std::uint64_t ticket) noexcept;

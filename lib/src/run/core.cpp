@@ -5,6 +5,7 @@
 #include "base/settings.hpp"
 #include "run/outside_handler.hpp"
 #include "run/pump.hpp"
+#include "run/share_stats.hpp"
 
 #include <spillway/cpu_count.hpp>
 
@@ -118,6 +119,7 @@ pool_stats core::stats()
     for (const timings& shard : timings_)
         shard.queue_wait.add_to(s.queue_wait);
     s.run_time = run_time();
+    add_shares(sched.read_shares(), s);
     return s;
 }
 
@@ -144,12 +146,14 @@ void core::reconfigure(const reconfiguration& change)
                  .keep_alive = change.keep_alive.value_or(options_.keep_alive),
                  .queue = change.queue.value_or(options_.queue),
                  .growth = change.growth.value_or(options_.growth),
+                 .reserved_threads = change.reserved_threads.value_or(options_.reserved_threads),
                  .core_threads_retire = options_.core_threads_retire},
                 1);
     options_.core_threads = next.core_threads;
     options_.max_threads = next.max_threads;
     options_.keep_alive = next.keep_alive;
     options_.growth = next.growth;
+    options_.reserved_threads = next.reserved_threads;
     options_.queue = next.queue; // the old policy ends up in `next`, and is destroyed under no lock
     effects due;
     sched.reconfigure(next, due);

@@ -5,6 +5,7 @@
 #include "base/thread_state.hpp"
 #include "base/timing.hpp"
 #include "run/guarded_list.hpp"
+#include "run/key_table.hpp"
 #include "run/regulator.hpp"
 #include "run/watchdog.hpp"
 #include "run/worker.hpp"
@@ -144,6 +145,7 @@ public:
     std::atomic<bool> awaits_caller{false};   ///< The workers take over when that thread ends.
     std::atomic<unsigned> generation{0};      ///< Of the process that last released it.
     std::atomic<bool> expects_shutdown{true}; ///< Of the `io_context`'s services.
+    key_table keys;
     guarded_list<std::exception_ptr> failures;
     guarded_list<task> set_aside; ///< By a drain, for the next `cancel`.
     spin_lock job_context_lock;

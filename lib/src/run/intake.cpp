@@ -127,7 +127,7 @@ void execute(pool& target, std::size_t flags, const task_source& handler)
 error_code admit(core& target, const request& offered)
 {
     const bool needs_forecast = offered.owner && offered.owner->is_forecast;
-    return !needs_forecast && try_usual_post(target, offered.source)
+    return !needs_forecast && offered.order.is_plain() && try_usual_post(target, offered.source)
                ? error_code()
                : admit_slowly(target, offered);
 }

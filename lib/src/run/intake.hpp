@@ -17,6 +17,7 @@ struct request
     const policy* when_full = nullptr; ///< In place of the pool's.
     job* owner = nullptr;
     void* built = nullptr; ///< The task's storage, if it exists already.
+    task_class order = {};
     bool has_spilled = false;
     bool has_waited = false; ///< So `max_waiting` does not apply.
 };
@@ -53,7 +54,9 @@ error_code refuse_late_job(core& state, const job& late) noexcept;
 /// For a task that a worker has taken and will not run.
 void report_expiry(core& state, error_code reason, const context& values) noexcept;
 
-void run_if_queued(core& host, job& awaited);
+/// Runs `awaited`, or the task that its key's turn is with, if that has not started. Returns
+/// whether it did.
+bool run_if_queued(core& host, job& awaited);
 
 /// How a task that is refused or cancelled for `reason` is counted.
 outcome outcome_of(error_code reason) noexcept;

@@ -67,6 +67,7 @@ error_code offer_job(core& target, job_ptr& arrival, route way, const policy* wh
                           .way = way,
                           .when_full = when_full,
                           .owner = arrival.get(),
+                          .order = task_class::of(*arrival),
                           .has_waited = has_waited});
 }
 
@@ -118,7 +119,7 @@ void withdraw_job(core& state, job& claimed, error_code reason) noexcept
 
 error_code refuse_late_job(core& state, const job& late) noexcept
 {
-    state.sched.count_late_arrival();
+    state.sched.count_late_arrival(late);
     state.report_refusal(errc::deadline_exceeded, late);
     return errc::deadline_exceeded;
 }
@@ -129,13 +130,14 @@ void report_expiry(core& state, error_code reason, const context& values) noexce
     state.report_refusal(reason, values);
 }
 
-void run_if_queued(core& host, job& awaited)
+bool run_if_queued(core& host, job& awaited)
 {
-    if (!host.apply(&scheduler::take_to_run, awaited))
-        return;
-    job_ptr reference(&awaited, false);
+    job_ptr reference(static_cast<job*>(host.apply(&scheduler::take_to_run, awaited)), false);
+    if (!reference)
+        return false;
     auto builder = job_builder(reference);
     run_on_caller(host, make_source(job_task_type, builder));
+    return true;
 }
 
 } // namespace detail
@@ -146,13 +148,14 @@ void permit::release() noexcept
     const core_ptr owner = std::exchange(owner_, nullptr);
     if (!owner)
         return;
-    const scheduler::heir next = owner->apply(&scheduler::release_permit);
-    if (!next.job)
+    if (!owner->apply(&scheduler::release_permit))
         return;
-    job_ptr heir(static_cast<job*>(next.job), false);
-    const error_code refusal = go_on_with_permit(*owner, heir, next.deadline);
-    if (heir)
-        job::refuse(std::move(heir), refusal);
+    for (scheduler::heir next; (next = owner->apply(&scheduler::next_heir)).job;) {
+        job_ptr heir(static_cast<job*>(next.job), false);
+        const error_code refusal = go_on_with_permit(*owner, heir, next.deadline);
+        if (heir)
+            job::refuse(std::move(heir), refusal);
+    }
 }
 
 } // namespace spillway

@@ -5,6 +5,7 @@
 #include "base/propagated_variables.hpp"
 #include "base/task_access.hpp"
 #include "run/lent_thread.hpp"
+#include "run/next_task.hpp"
 #include "run/phases.hpp"
 #include "run/running.hpp"
 #include "run/worker_loop.hpp"
@@ -49,16 +50,21 @@ bool serve_outside(core& state, Serve serve)
     return has_served;
 }
 
-// Runs the next task, and the rest of those below `end`.
-void run_tasks(worker& self, std::uint64_t end) noexcept
+// Runs the next task, and the rest of the plain ones below `end`.
+void run_tasks(worker& self, std::uint64_t end, bool is_plain) noexcept
 {
     core& state = *self.owner;
     task_queue& queue = state.sched.queue();
     task_queue::reader reader;
-    do {
-        const task_queue::entry next = queue.pop_past_unbuilt(reader, [&](std::uint64_t ticket) {
+    worker_turn turn;
+    const auto pop_plain = [&] {
+        return queue.pop_past_unbuilt(reader, [&](std::uint64_t ticket) {
             return (end > 0 && ticket >= end) || !is_running(state) || state.io.stopped();
         });
+    };
+    do {
+        const task_queue::entry next =
+            is_plain || end > 0 ? pop_plain() : next_task(state, turn, reader, pop_plain);
         if (!next)
             break;
         const time_point began = now();
@@ -66,6 +72,7 @@ void run_tasks(worker& self, std::uint64_t end) noexcept
         clear_propagated_variables();
         state.timings_of(self).run_time.add(now() - began, 1);
     } while (queue.head_ticket() < end);
+    end_turn(state, turn, reader);
     queue.release(reader);
 }
 
@@ -78,8 +85,8 @@ void run_pump_outside(core& state)
         if (errand* const task = state.sched.take_errand())
             run_errand(self, *task);
         else
-            run_tasks(self,
-                      state.sched.queue().head_ticket() < self.due_below ? self.due_below : 0);
+            run_tasks(self, state.sched.queue().head_ticket() < self.due_below ? self.due_below : 0,
+                      false);
     });
     if (is_runner(state))
         rethrow_failure(state);
@@ -93,7 +100,7 @@ void run_marker_outside(core& state, std::uint64_t ticket)
     const std::uint64_t end = is_runner(state) ? 0 : ticket + 1;
     serve_outside(state, [&](worker& self) {
         if (is_alone) // otherwise the pool has grown, and pumps share out the tasks
-            run_tasks(self, end);
+            run_tasks(self, end, true);
     });
     if (is_runner(state))
         rethrow_failure(state);

@@ -186,7 +186,7 @@ void set_own_calls_aside(core& state) noexcept
 {
     task_queue::reader pin;
     for (unsigned round = 0;
-         const task_queue::entry oldest = state.apply(&scheduler::abandon_oldest, pin);) {
+         const removed_task oldest = state.apply(&scheduler::abandon_oldest, pin);) {
         if (oldest.type)
             set_aside(state, *oldest.type, oldest.found->storage());
         else

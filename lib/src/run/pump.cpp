@@ -3,6 +3,7 @@
 #include "run/pump.hpp"
 
 #include "base/propagated_variables.hpp"
+#include "run/next_task.hpp"
 #include "run/running.hpp"
 
 #include <algorithm>
@@ -63,11 +64,14 @@ public:
         bool has_backlog = false;
         if (state_.sched.begin_pump(self_)) {
             self_.timer.forget();
-            task_queue::entry next = first ? take_first(*first) : task_queue::entry();
+            const bool is_ordered = hints_.is_ordered.load(std::memory_order_relaxed);
+            task_queue::entry next =
+                first && !is_ordered ? take_first(*first) : task_queue::entry();
             while ((next || (next = pop()) || (next = search())) &&
                    !(has_backlog = run_and_yield(next)))
                 next = {};
         }
+        end_turn(state_, served_, self_.reader);
         turn_.pause();
         queue_.release(self_.reader);
         state_.flush_work(self_);
@@ -96,13 +100,18 @@ private:
 
     BOOST_FORCEINLINE task_queue::entry pop() noexcept
     {
-        return queue_.pop(self_.reader, [this](std::uint64_t ticket) { return is_barred(ticket); });
+        return next_task(state_, served_, self_.reader, [this] {
+            return queue_.pop(self_.reader,
+                              [this](std::uint64_t ticket) { return is_barred(ticket); });
+        });
     }
 
     task_queue::entry pop_past_unbuilt() noexcept
     {
-        return queue_.pop_past_unbuilt(self_.reader,
-                                       [this](std::uint64_t ticket) { return is_barred(ticket); });
+        return next_task(state_, served_, self_.reader, [this] {
+            return queue_.pop_past_unbuilt(
+                self_.reader, [this](std::uint64_t ticket) { return is_barred(ticket); });
+        });
     }
 
     // Only Asio knows of a `stop()` through an `io_context&`, and asking it takes a lock. So it is
@@ -170,7 +179,8 @@ private:
         if (!found && queue_.head_ticket() != queue_.tickets())
             found = pop_past_unbuilt();
         // Nobody is told when a task that is being built is ready, so the next pump looks again.
-        if (!found && (queue_.has_stragglers() || queue_.head_ticket() != queue_.tickets()))
+        if (!found && !served_.is_barred &&
+            (queue_.has_stragglers() || queue_.head_ticket() != queue_.tickets()))
             back_off(self_.vain_looks++);
         return found;
     }
@@ -218,6 +228,7 @@ private:
     const scheduler::hints& hints_ = state_.sched.hint();
     const long& deferred_ = state_.io.deferred_here();
     task_turn turn_;
+    worker_turn served_;
     std::uint64_t checked_below_ =
         state_.form.is_held || hints_.does_io.load(std::memory_order_relaxed) ? 0 : UINT64_MAX;
     std::uint64_t since_dry_ = 0;

@@ -90,6 +90,8 @@ public:
             case needs_segment:
                 target_.sched.queue().add_spare(std::unique_ptr<segment>(new segment));
                 break;
+            case needs_task_memory: memory_ = ordered_task::make(*offered_.source.type); break;
+            case needs_flow: target_.sched.add_flow(std::make_unique<flow>()); break;
             case needs_thread: start_thread(); break;
             case needs_thread_waiter: prepare_to_wait(result.wait_limit); break;
             case needs_suspended_waiter:
@@ -226,6 +228,7 @@ private:
     core& target_;
     const request& offered_;
     task_queue::reader evictor_;
+    ordered_task_ptr memory_;
     arrival task_{.source = offered_.source,
                   .from = {.way = offered_.way,
                            .is_own_worker = target_.is_run_by_this_thread(),
@@ -236,6 +239,8 @@ private:
                   .by = calling_poster(target_),
                   .when_full = offered_.when_full,
                   .node = offered_.owner,
+                  .order = offered_.order,
+                  .memory = &memory_,
                   .is_follow_up = is_follow_up(),
                   .has_waited = offered_.has_waited,
                   .evictor = &evictor_};

@@ -63,10 +63,13 @@ void destroy_queued_tasks(core& state) noexcept
 {
     task_queue& queue = state.sched.queue();
     task_queue::reader reader;
-    while (const task_queue::entry next =
-               queue.pop(reader, [](std::uint64_t) { return false; }, UINT64_MAX)) {
+    for (;;) {
+        removed_task next{queue.pop(reader, [](std::uint64_t) { return false; }, UINT64_MAX)};
+        if (next)
+            reader.ended(outcome::abandoned);
+        else if (!(next = state.apply(&scheduler::take_any_ordered)))
+            break;
         next.type->discard(next.found->storage(), boost::asio::error::operation_aborted);
-        reader.ended(outcome::abandoned);
     }
     queue.release(reader);
 }

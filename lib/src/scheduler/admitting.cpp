@@ -50,11 +50,13 @@ admission scheduler::admit(const arrival& task, effects& then) noexcept
     if (task.node && task.node->is_forecast)
         wake_control(then);
     reserved_tasks_ -= task.has_reserved_thread ? 1 : 0;
+    const bool was_ordered = is_ordered_;
     admission result = decide(task, then);
     // A full pool turns many tasks away, and only its counters change.
     const bool is_turned_away =
         result.next == admission::step::refused || result.next == admission::step::run_here;
-    if (!was_settled || !is_turned_away || then.uses_pool())
+    if (!was_settled || !(is_turned_away || result.is_usual) || then.uses_pool() ||
+        is_ordered_ != was_ordered)
         settle(then, !result.reserved.needs_wake);
     return result;
 }
@@ -68,38 +70,76 @@ admission scheduler::decide(const arrival& task, effects& then) noexcept
     const bool is_handler =
         task.from.way == route::executor || task.from.way == route::tracked_executor;
     if (life_.is_closed() && !is_handler)
-        return refuse(errc::closed);
-    if (!queue_.make_space(*task.source.type))
-        return {needs_segment};
-    if (life_.has_stopped())
-        return is_flooded_while_stopped() ? admission{report_flood} : enqueue(task, current_load());
+        return refuse(errc::closed, task.order);
 
+    flow* owner = &order_.plain_flow();
+    if (task.order.is_plain()) {
+        if (!queue_.make_space(*task.source.type))
+            return {needs_segment};
+    } else {
+        if (!*task.memory && !store_.has_spare_for(*task.source.type))
+            return {needs_task_memory};
+        owner = task.order.tenant ? flow_of_tenant(task.order, then)
+                                  : &order_.flows().anonymous(task.order.rank);
+        if (!owner)
+            return {needs_flow};
+        is_ordered_ = true;
+    }
+    if (!life_.has_stopped())
+        return place_in_running_pool(task, *owner, then);
+    return is_flooded_while_stopped() ? admission{report_flood}
+                                      : enqueue(task, *owner, current_load());
+}
+
+admission scheduler::place_in_running_pool(const arrival& task, flow& owner, effects& then) noexcept
+{
+    const bool is_forecast = task.node && task.node->is_forecast;
+    if (!task.order.is_plain() && !is_forecast && limits_.reserved_threads == 0 &&
+        !queue_options_.max_wait() && hints_.is_ordered.load(std::memory_order_relaxed) &&
+        window_.admits(entered(), [this] { return queue_.done(); }))
+        return {.next = admission::step::queued,
+                .reserved = append_ordered(task, owner),
+                .is_usual = true};
+
+    const key_line* const line = line_of(task);
+    const bool is_held = line && line->holder;
     load now = current_load();
     load busy = now;
     busy.tasks += completing_.load(std::memory_order_relaxed);
+
     // A thread that has been started for it takes it at once.
-    const bool is_forecast =
-        task.node && task.node->is_forecast && !task.has_reserved_thread && life_.is_running();
-    const time_point time = is_forecast && now.backlog() > 0 ? detail::now() : never;
-    bool is_late = is_forecast && is_hopeless(*task.node, now, now.backlog(), time);
-    if (task.may_grow && life_.is_running() &&
-        (detail::needs_thread(limits_, busy) || (is_late && expiry_needs_thread(limits_, now)))) {
+    const bool may_be_late =
+        is_forecast && !task.has_reserved_thread && life_.is_running() && now.is_contended();
+    const time_point time = may_be_late ? detail::now() : never;
+    bool is_late =
+        may_be_late && !has_right_to_reserved_thread(owner) &&
+        is_hopeless(*task.node, now,
+                    is_ordered_ ? order_.standing_of(owner, queue_.length()).ahead : now.backlog(),
+                    time);
+    const bool wants_thread = is_held ? grows_for_any_task(limits_, now.threads)
+                                      : detail::needs_thread(limits_, busy) ||
+                                            (is_late && expiry_needs_thread(limits_, now));
+    if (wants_thread && task.may_grow && life_.is_running()) {
         if (roster_.promote()) {
             now = current_load();
             is_late = false;
         } else if (starts_.allows_start_for_task()) {
             roster_.reserve(false);
             ++reserved_tasks_;
-            return {needs_thread};
+            return {admission::step::needs_thread};
         }
     }
+
+    if (is_held)
+        now = now.without_free_workers();
+    const bool has_room = task.is_follow_up || (is_ordered_ ? has_room_in_order(task, owner, now)
+                                                            : now.has_room(limits_));
     if (is_late) {
-        if (!now.has_room(limits_) || !control_.forecast().takes_trial(time))
-            return refuse(errc::deadline_exceeded);
+        if (!has_room || !control_.forecast().takes_trial(time))
+            return refuse(errc::deadline_exceeded, task.order);
         task.node->is_trial = true;
     }
-    return now.has_room(limits_) || task.is_follow_up ? enqueue(task, now)
-                                                      : overflow(task, now, then);
+    return has_room ? enqueue(task, owner, now) : overflow(task, owner, now, then);
 }
 
 // Counts a post to a stopped pool. Returns true for the first that is clearly one too many.
@@ -111,7 +151,12 @@ bool scheduler::is_flooded_while_stopped() noexcept
            this_life_.posts_while_stopped++ == std::max(expected, stragglers);
 }
 
-admission scheduler::enqueue(const arrival& task, load now) noexcept
+reservation scheduler::append_any(const arrival& task, flow& owner) noexcept
+{
+    return task.order.is_plain() ? append(task.source, task.by) : append_ordered(task, owner);
+}
+
+admission scheduler::enqueue(const arrival& task, flow& owner, load now) noexcept
 {
     if (!now.has_room(limits_) && !life_.has_stopped())
         ++counters_.events.queued_over_bound;
@@ -119,20 +164,31 @@ admission scheduler::enqueue(const arrival& task, load now) noexcept
     window_.note_backlog(room_.without_waiters(now).backlog());
 
     publish(); // it may have taken a new slot, or the unit of work
-    admission result{admission::step::queued, append(task.source, task.by)};
-    result.is_first_task = task.new_worker && now.backlog() > 0 && now.workers > 1;
+    admission result{admission::step::queued, append_any(task, owner)};
+    result.is_first_task = task.new_worker && !is_ordered_ && now.backlog() > 0 && now.workers > 1;
     if (result.is_first_task)
         queue_.pin_for_taking(*task.new_worker, result.reserved.at);
     return result;
 }
 
-admission scheduler::refuse(errc reason) noexcept
+admission scheduler::refuse(errc reason, const task_class& order) noexcept
 {
-    counters_.turn_away(outcome_of(reason));
+    turn_away(outcome_of(reason), order);
     return {.next = admission::step::refused, .refusal = reason};
 }
 
-admission scheduler::overflow(const arrival& task, const load& now, effects& then) noexcept
+void scheduler::turn_away(outcome way, const task_class& order) noexcept
+{
+    counters_.turn_away(way);
+    if (order.is_plain())
+        return;
+    if (way != outcome::spilled)
+        count_refusal(order);
+    count_offer(order);
+}
+
+admission scheduler::overflow(const arrival& task, flow& owner, const load& now,
+                              effects& then) noexcept
 {
     using enum admission::step;
     const policy& rule = task.when_full ? *task.when_full : queue_options_.when_full();
@@ -140,14 +196,15 @@ admission scheduler::overflow(const arrival& task, const load& now, effects& the
     from.must_not_wait |= !life_.is_running();
     from.excess = room_.without_waiters(now).excess(limits_);
     from.max_waiting = max_waiting_;
+    from.is_keyed = task.order.is_keyed;
     const auto [action, could_not_refuse, allowance] = decide_overflow(rule.type(), from);
 
     if (could_not_refuse && !std::exchange(has_reported_handler_, true))
         return {.next = report_could_not_refuse, .policy_name = rule.name()};
     const bool is_thread = action == overflow_action::wait;
     if (action == overflow_action::suspend && !task.has_waited &&
-        room_.counted_in_line() >= max_waiting_)
-        return refuse(errc::full);
+        room_.is_full_for_room(owner.rank, max_waiting_))
+        return refuse(errc::full, task.order);
     if ((is_thread || action == overflow_action::suspend) && !task.producer) {
         return {.next = is_thread ? needs_thread_waiter : needs_suspended_waiter,
                 .wait_limit = could_not_refuse ? duration::max() : rule.wait_limit()};
@@ -155,16 +212,19 @@ admission scheduler::overflow(const arrival& task, const load& now, effects& the
     counters_.events.could_not_refuse += could_not_refuse ? 1 : 0;
 
     switch (action) {
-    case overflow_action::queue_over_bound: return enqueue(task, now);
+    case overflow_action::queue_over_bound: return enqueue(task, owner, now);
     case overflow_action::run_here:
         ++counters_.events.caller_ran;
         ++counters_.never_queued;
+        ++owner.submitted;
         begin_caller_run();
         return {run_here};
     case overflow_action::wait:
     case overflow_action::suspend: {
-        const reservation reserved = append(task.source, task.by);
+        const reservation reserved = append_any(task, owner);
         waiter& producer = *task.producer;
+        producer.rank = owner.rank;
+        producer.known_as = reserved.ordered ? &reserved.ordered->producer : nullptr;
         producer.ticket = reserved.at.ticket;
         producer.allowance = allowance;
         producer.is_exempt = task.has_waited;
@@ -176,33 +236,34 @@ admission scheduler::overflow(const arrival& task, const load& now, effects& the
         return {waits, reserved};
     }
     case overflow_action::spill:
-        counters_.turn_away(outcome::spilled);
+        turn_away(outcome::spilled, task.order);
         return {.next = spill, .target = policy_target::of(rule)};
     case overflow_action::hand_over:
-        counters_.turn_away(outcome::rejected);
+        turn_away(outcome::rejected, task.order);
         return {.next = hand_over, .refusal = errc::full, .target = policy_target::of(rule)};
-    case overflow_action::evict: return evict_for(task, now, then);
-    case overflow_action::drop: return refuse(errc::dropped);
+    case overflow_action::evict: return evict_for(task, owner, now, then);
+    case overflow_action::drop: return refuse(errc::dropped, task.order);
     case overflow_action::reject: break;
     }
-    return refuse(errc::full);
+    return refuse(errc::full, task.order);
 }
 
 // A task that has a worker, or still waits for room, has no place to give up, and one that is being
 // built is no older.
-admission scheduler::evict_for(const arrival& task, const load& now, effects& then) noexcept
+admission scheduler::evict_for(const arrival& task, flow& owner, const load& now,
+                               effects& then) noexcept
 {
-    const task_queue::entry oldest =
-        queue_.remove_oldest_own(*task.evictor, room_.first_ticket_in_line(), now.backlog());
-    if (!oldest.type)
-        return refuse(errc::dropped);
+    flow& victim = is_ordered_ ? order_.victim_for(owner, queue_.length()) : owner;
+    removed_task oldest = evict_from(victim, task, now, then);
+    if (!oldest && &victim != &owner)
+        oldest = evict_from(owner, task, now, then);
+    if (!oldest)
+        return refuse(errc::dropped, task.order);
     ++counters_.ended[outcome::dropped];
-    if (oldest.type->kind == task_kind::job)
-        note_removed(*stored_node(oldest.found->storage()), then);
     ++calls_; // until the old task has been destroyed
     return {.next = admission::step::queued,
-            .reserved = append(task.source, task.by),
-            .evicted = oldest};
+            .reserved = append_any(task, owner),
+            .evicted = std::move(oldest)};
 }
 
 void scheduler::begin_caller_run() noexcept

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/lists.hpp"
+#include "scheduler/ordered_task.hpp"
+#include "state/flow_table.hpp"
 #include "state/waiting_room.hpp"
 #include "state/worker_state.hpp"
 
@@ -9,6 +11,8 @@
 
 #include <boost/intrusive/slist.hpp>
 
+#include <memory>
+#include <optional>
 #include <stop_token>
 
 namespace spillway::detail {
@@ -39,6 +43,24 @@ using observer_list = intrusive_list<observer, &observer::hook>;
 
 /// Each holds a reference.
 using node_list = boost::intrusive::slist<queue_node, boost::intrusive::cache_last<true>>;
+
+/// Memory that a transition has let go of, and which is freed with this object.
+struct litter
+{
+    litter() = default;
+    litter(const litter&) = delete;
+    litter& operator=(const litter&) = delete;
+    ~litter()
+    {
+        tasks.clear_and_dispose(ordered_task::deleter());
+        flows.clear_and_dispose(std::default_delete<flow>());
+    }
+
+    ordered_task_list tasks;
+    flow_table::flow_list flows;
+    tenant_ptr name;
+    std::unique_ptr<key_line> line;
+};
 
 /// What a transition leaves to be done once the lock is free.
 struct effects
@@ -81,6 +103,9 @@ struct effects
     waiter_list released;
     observer_list met;
     std::stop_source closing{std::nostopstate};
+
+    litter& unused() noexcept { return unused_ ? *unused_ : unused_.emplace(); }
+    std::optional<litter> unused_ = {}; // most transitions make none
 };
 
 } // namespace spillway::detail

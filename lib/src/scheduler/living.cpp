@@ -211,7 +211,7 @@ bool scheduler::is_about_to_end() const noexcept
 {
     const std::lock_guard lock(lock_);
     const bool has_only_own_work = life_.has_stopped() || (life_.is_running() && !has_pending_io());
-    return has_only_own_work && queue_.done() == queue_.tickets() &&
+    return has_only_own_work && queue_.done() == entered() &&
            counters_.events.running_on_callers == 0 &&
            tracked_.load(std::memory_order_acquire) == 0 && roster_.pollers_in_handlers(false) == 0;
 }
@@ -227,7 +227,7 @@ bool scheduler::end_join(effects& then) noexcept
 
 bool scheduler::is_idle() const noexcept
 {
-    return calls_ + reserved_tasks_ == 0 && queue_.done() == queue_.tickets() &&
+    return calls_ + reserved_tasks_ == 0 && queue_.done() == entered() &&
            queue_.read_totals().lingering == 0;
 }
 

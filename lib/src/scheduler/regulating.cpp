@@ -26,7 +26,8 @@ std::optional<limit_change> scheduler::regulate(time_point time, const histogram
     }
     const std::optional<limit_change> change = control_.review(read_load(time, run_time));
     apply_limits();
-    if (const std::optional<time_point> stale = control_.stale_before())
+    if (const std::optional<time_point> stale = control_.stale_before();
+        stale && current_load().backlog() > 0)
         shed_jobs(*stale, then);
     roster_.summon_surplus(task_limit());
     then.review_time = control_.next_review();
@@ -36,7 +37,7 @@ std::optional<limit_change> scheduler::regulate(time_point time, const histogram
 load_reading scheduler::read_load(time_point time, const histogram& run_time) noexcept
 {
     task_queue::totals queue = queue_.read_totals();
-    const pool_stats s = counters_.snapshot(queue_.tickets(), queue.ended);
+    const pool_stats s = counters_.snapshot(entered(), queue.ended);
     const load now = current_load();
     return {.time = time,
             .offered = s.submitted - s.io_handlers,
@@ -47,22 +48,32 @@ load_reading scheduler::read_load(time_point time, const histogram& run_time) no
             .run_time = run_time,
             .workers = std::min(now.workers, task_limit()),
             .busy = now.tasks - now.backlog(),
-            .backlog = now.backlog()};
+            .backlog = now.backlog() - std::min(now.backlog(), now.held)};
+}
+
+bool scheduler::may_shed(const queue_node& job) const noexcept
+{
+    using enum queue_node::patience;
+    return job.stays == limited ||
+           (job.stays == by_pools_policy && refuses(queue_options_.when_full().type()));
 }
 
 void scheduler::shed_jobs(time_point queued_before, effects& then) noexcept
 {
-    using enum queue_node::patience;
-    const bool pool_refuses = refuses(queue_options_.when_full().type());
     queue_.remove_stale_jobs(queued_before, [&](queue_node& job) {
-        const bool is_shed = job.stays == limited || (job.stays == by_pools_policy && pool_refuses);
-        if (is_shed)
+        if (may_shed(job))
             then.expired.push_back(job);
-        return is_shed;
+        return may_shed(job);
     });
+    while (ordered_task* const task = store_.next_stale(queued_before)) {
+        queue_node* const job = task->job();
+        if (job && task->header().weight != 0 && may_shed(*job) && take_out(*job, then))
+            then.expired.push_back(*job);
+    }
     for (queue_node& job : then.expired) {
         note_removed(job, then);
         ++counters_.ended[outcome::expired];
+        count_refusal(task_class::of(job));
         grow_for_expiry(then);
     }
 }
@@ -70,7 +81,7 @@ void scheduler::shed_jobs(time_point queued_before, effects& then) noexcept
 bool scheduler::is_hopeless(const queue_node& job, const load& now, std::uint64_t ahead,
                             time_point time) const noexcept
 {
-    return now.backlog() > 0 && !job.is_trial &&
+    return now.is_contended() && !job.is_trial &&
            control_.is_hopeless(job.deadline - time, ahead, now.workers);
 }
 
@@ -90,16 +101,16 @@ void scheduler::note_run(const queue_node& job, time_point start, time_point end
         control_.forecast().note_run(end, end - start, was_asked_to_stop);
 }
 
-void scheduler::count_late_arrival() noexcept
+void scheduler::count_late_arrival(const queue_node& job) noexcept
 {
     const std::lock_guard lock(lock_);
-    counters_.turn_away(outcome::expired);
+    turn_away(outcome::expired, task_class::of(job));
 }
 
 void scheduler::note_expiry(effects& then) noexcept
 {
     const transition step(*this, then);
-    if (current_load().backlog() > 0) // or else the worker that took it is now free
+    if (current_load().is_contended()) // or else the worker that took it is now free
         grow_for_expiry(then);
 }
 

@@ -6,6 +6,8 @@
 #include "queue/task_queue.hpp"
 #include "scheduler/arrival.hpp"
 #include "scheduler/effects.hpp"
+#include "scheduler/ordered_store.hpp"
+#include "scheduler/share_report.hpp"
 #include "scheduler/work_source.hpp"
 #include "state/admission_window.hpp"
 #include "state/counters.hpp"
@@ -14,6 +16,7 @@
 #include "state/permit_count.hpp"
 #include "state/poller_tuner.hpp"
 #include "state/roster.hpp"
+#include "state/service_order.hpp"
 #include "state/stall_detector.hpp"
 #include "state/start_backoff.hpp"
 
@@ -33,6 +36,14 @@ struct errand
 {
     std::function<void()> run;
     list_hook hook = {};
+};
+
+/// A worker's turn in the order of service.
+struct worker_turn : service_turn
+{
+    time_point began{};
+    key_line* strand = nullptr; ///< It is passed on when the turn ends; a job passes its own on.
+    bool is_barred = false;     ///< It got none, as the threads that are left are reserved.
 };
 
 /// They are replaced at each restart.
@@ -70,9 +81,12 @@ public:
         std::atomic<bool> is_alone{false}; ///< It can have one worker at most.
         std::atomic<bool> does_io{false};
         std::atomic<bool> has_noted_io{false}; ///< Since the watchdog's last round.
+        std::atomic<bool> is_ordered{false};   ///< Workers must ask `take_turn` for each task.
         std::atomic<std::size_t> workers{0};
+        std::atomic<std::size_t> unreserved_workers{0};
 
         alignas(2 * cache_line) std::atomic<bool> needs_wake{false};
+        std::atomic<bool> has_ordered_task{false}; ///< That is ready.
         std::atomic<std::size_t> pollers{0};
         std::atomic<long> own_work{0}; ///< The pool's unit, and its pumps.
     };
@@ -87,7 +101,7 @@ public:
     BOOST_FORCEINLINE reservation try_append(const task_source& source, poster by) noexcept
     {
         const std::lock_guard lock(lock_);
-        if (window_.admits(queue_.tickets(), [this] { return queue_.done(); }) &&
+        if (window_.admits(entered(), [this] { return queue_.done(); }) &&
             queue_.make_space(*source.type)) [[likely]]
             return append(source, by);
         return {};
@@ -128,16 +142,49 @@ public:
         queue_node* job = nullptr;
         time_point deadline = never;
     };
-    heir release_permit(effects& then) noexcept;
 
-    /// These take a job out, and return whether the caller now has that reference.
+    /// One thread at a time offers the heirs to the queue, so that they keep their order. If this
+    /// returns true, the caller must ask for each `next_heir`, until there is none.
+    bool release_permit(effects& then) noexcept;
+    heir next_heir(effects& then) noexcept;
+
+    /// Takes a job out, and returns whether the caller now has that reference.
     bool withdraw(queue_node& claimed, outcome ending, effects& then) noexcept;
-    bool take_to_run(queue_node& awaited, effects& then) noexcept; ///< `end_caller_run` follows.
+
+    /// The same, for `awaited` or the first of its key; or null. `end_caller_run` follows.
+    queue_node* take_to_run(queue_node& awaited, effects& then) noexcept;
 
     /// Takes out one task of the pool's own calls, as `task_queue::remove_oldest_own` does.
-    task_queue::entry abandon_oldest(task_queue::reader& pin, effects& then) noexcept;
+    removed_task abandon_oldest(task_queue::reader& pin, effects& then) noexcept;
 
     void abort_jobs(effects& then) noexcept;
+
+    // The order of service: ordering.cpp
+
+    void add_flow(std::unique_ptr<flow> spare) noexcept;
+
+    /// Ends the last turn, if there is one, and counts its task. The new one has an owner unless
+    /// nothing may start; if it has no entry, the caller takes a plain task, or else says that it
+    /// `was_in_vain`.
+    void take_turn(worker_turn& turn, task_queue::reader& reader, bool was_in_vain, time_point time,
+                   effects& then) noexcept;
+    void end_turn(worker_turn& turn, task_queue::reader& reader, time_point time,
+                  effects& then) noexcept;
+
+    /// For a job that has a key, as it ends. Returns its reference to the line.
+    std::shared_ptr<key_line> leave_line(queue_node& job, effects& then) noexcept;
+
+    /// For a dispatch, which may run at once if its strand is idle. Then `leave_strand` follows.
+    bool enter_strand(key_line& line) noexcept;
+    void leave_strand(key_line& line, effects& then) noexcept;
+
+    /// The line is freed when it has no task.
+    void give_up_strand(std::unique_ptr<key_line> line, effects& then) noexcept;
+
+    /// For the destructor.
+    removed_task take_any_ordered(effects& then) noexcept;
+
+    share_report read_shares() noexcept;
 
     // Workers: working.cpp
 
@@ -293,7 +340,7 @@ public:
     void note_run(const queue_node& job, time_point start, time_point end,
                   bool was_asked_to_stop) noexcept;
 
-    void count_late_arrival() noexcept;
+    void count_late_arrival(const queue_node& job) noexcept;
 
     /// A worker has taken a task whose time had run out.
     void note_expiry(effects& then) noexcept;
@@ -346,23 +393,28 @@ private:
             made.is_due = !made.needs_marker;
         }
         made.needs_wake = needs_wake_ && !made.needs_marker;
-        const bool may_expire = (stamps_posted_tasks_ && type.kind == task_kind::posted) ||
-                                (stamps_jobs_ && type.kind == task_kind::job);
-        made.at =
-            queue_.reserve(type, sampler_.next(made.needs_wake || may_expire), made.needs_marker);
+        made.at = queue_.reserve(type, sample_for(type, made.needs_wake), made.needs_marker);
         if (made.needs_wake) [[unlikely]]
             pins_.fetch_add(1, std::memory_order_relaxed);
         if (type.kind == task_kind::job)
             append_job(made.at, source);
         return made;
     }
+    BOOST_FORCEINLINE wait_sample sample_for(const task_type& type, bool wakes) noexcept
+    {
+        return sampler_.next(wakes || (stamps_posted_tasks_ && type.kind == task_kind::posted) ||
+                             (stamps_jobs_ && type.kind == task_kind::job));
+    }
     bool take_marker(poster by) noexcept;
     void append_job(const place& at, const task_source& source) noexcept;
     admission decide(const arrival& task, effects& then) noexcept;
-    admission overflow(const arrival& task, const load& now, effects& then) noexcept;
-    admission enqueue(const arrival& task, load now) noexcept;
-    admission evict_for(const arrival& task, const load& now, effects& then) noexcept;
-    admission refuse(errc reason) noexcept;
+    admission place_in_running_pool(const arrival& task, flow& owner, effects& then) noexcept;
+    admission overflow(const arrival& task, flow& owner, const load& now, effects& then) noexcept;
+    admission enqueue(const arrival& task, flow& owner, load now) noexcept;
+    reservation append_any(const arrival& task, flow& owner) noexcept;
+    admission evict_for(const arrival& task, flow& owner, const load& now, effects& then) noexcept;
+    admission refuse(errc reason, const task_class& order) noexcept;
+    void turn_away(outcome way, const task_class& order) noexcept;
     bool is_flooded_while_stopped() noexcept;
     void begin_caller_run() noexcept;
 
@@ -373,6 +425,40 @@ private:
     bool take_out(queue_node& queued, effects& then) noexcept;
     void note_removed(queue_node& queued, effects& then) noexcept;
     void remove_jobs(effects& then) noexcept;
+
+    // ordering.cpp
+    flow* flow_of_tenant(const task_class& order, effects& then) noexcept;
+    bool has_right_to_reserved_thread(const flow& owner) const noexcept;
+    reservation append_ordered(const arrival& task, flow& owner) noexcept;
+    bool has_room_in_order(const arrival& task, const flow& owner, const load& now) noexcept;
+    removed_task evict_from(flow& victim, const arrival& task, const load& now,
+                            effects& then) noexcept;
+    removed_task remove_ordered(ordered_task& task, effects& then) noexcept;
+    void release_ordered(ordered_task& task, effects& then) noexcept;
+    void recycle(ordered_task& task, effects& then) noexcept;
+    void close_turn(worker_turn& turn, task_queue::reader& reader, time_point time,
+                    effects& then) noexcept;
+    void pass_on_strand(key_line& line, effects& then) noexcept;
+    flow* find_flow(const task_class& order) noexcept;
+    void count_offer(const task_class& order) noexcept;
+    void count_refusal(const task_class& order) noexcept;
+    bool allows_ordinary_task() const noexcept;
+    bool needs_reserved_thread() const noexcept;
+    bool has_ordered_task_to_start() const noexcept
+    {
+        return order_.urgent().ready > 0 || (order_.ordinary().ready > 0 && allows_ordinary_task());
+    }
+    bool has_task_to_start() const noexcept
+    {
+        return has_ordered_task_to_start() || (!queue_.empty() && allows_ordinary_task());
+    }
+    static key_line* line_of(const arrival& task) noexcept
+    {
+        return task.node ? task.node->line.get() : task.order.line;
+    }
+
+    /// How many tasks have been queued, plain or not.
+    std::uint64_t entered() const noexcept { return queue_.tickets() + ordered_tickets_; }
 
     // working.cpp
     bool should_retire(worker_state& self, time_point time) noexcept;
@@ -403,6 +489,7 @@ private:
     void wake_control(effects& then) noexcept;
     load_reading read_load(time_point time, const histogram& run_time) noexcept;
     void shed_jobs(time_point queued_before, effects& then) noexcept;
+    bool may_shed(const queue_node& job) const noexcept;
     bool is_hopeless(const queue_node& job, const load& now, std::uint64_t ahead,
                      time_point time) const noexcept;
     void grow_for_expiry(effects& then) noexcept;
@@ -446,6 +533,7 @@ private:
     bool stamps_jobs_ = false;
     bool needs_wake_ = false;
     ordering ordering_ = ordering::nobodys;
+    std::uint64_t ordered_tickets_ = 0;
     admission_window window_;
     wait_sampler sampler_;
     task_queue queue_;
@@ -476,8 +564,16 @@ private:
     stall_detector stalls_;
     poller_tuner tuner_;
     overload_control control_;
+    service_order order_;
+    ordered_store store_;
+    per_priority<std::uint64_t> refused_;  // but for `normal`
+    per_priority<shared_histogram> waits_; // likewise
+    waiter_list heirs_;
     counters counters_;
 
+    bool is_ordered_ = false;
+    bool has_heirs_offerer_ = false;
+    std::size_t ordinary_limit_ = limits::unbounded; // how many may run tasks below `high`
     bool holds_work_ = true;
     bool has_run_out_ = false; // and has stopped the `io_context` for that reason
     bool is_pump_pending_ = false;

@@ -48,7 +48,11 @@ void scheduler::refresh(effects& then) noexcept
 void scheduler::settle(effects& then, bool wakes) noexcept
 {
     update_hint(hints_.is_alone, worker_limit() <= 1); // before the markers are counted
-    if (control_.governs_pool() && queue_.done() != queue_.tickets())
+    if (limits_.reserved_threads > 0)
+        apply_limits();
+    if (order_.flows().has_surplus())
+        order_.flows().trim(then.unused().flows);
+    if (control_.governs_pool() && queue_.done() != entered())
         wake_control(then);
     admit_waiters(then);
     end_if_out_of_work(then);
@@ -90,6 +94,13 @@ void scheduler::apply_limits() noexcept
     if (life_.is_run_by(runner::caller))
         lent = configured_.max_threads;
     limits_ = control_.applied_to(configured_, roster_.task_workers() + lent);
+    ordinary_limit_ = limits::unbounded;
+    if (limits_.reserved_threads > 0) { // they count only while there are urgent tasks for them
+        ordinary_limit_ = limits_.thread_limit + roster_.attached();
+        limits_.thread_limit +=
+            std::min(limits_.reserved_threads, order_.urgent().ready + order_.urgent().running);
+        is_ordered_ = true;
+    }
     stamps_jobs_ = queue_options_.max_wait().has_value();
     limits_.core_threads -= std::min(limits_.core_threads, lent);
     limits_.max_threads -= std::min(limits_.max_threads, lent);
@@ -98,8 +109,11 @@ void scheduler::apply_limits() noexcept
 // Those over an adaptive limit count only until they have ended their tasks.
 std::size_t scheduler::task_workers() const noexcept
 {
-    return std::min(roster_.task_workers(), std::max(limits_.thread_limit + roster_.attached(),
-                                                     roster_.count(activity::working)));
+    const std::size_t on_tasks = limits_.reserved_threads > 0
+                                     ? order_.urgent().running + order_.ordinary().running
+                                     : roster_.count(activity::working);
+    return std::min(roster_.task_workers(),
+                    std::max(limits_.thread_limit + roster_.attached(), on_tasks));
 }
 
 load scheduler::current_load() const noexcept
@@ -107,9 +121,9 @@ load scheduler::current_load() const noexcept
     const std::size_t in_handlers =
         does_io() ? roster_.pollers_in_handlers(stalls_.has_stalled()) : 0;
     const std::size_t lent = configured_.max_threads - limits_.max_threads;
-    return {queue_.tickets() + reserved_tasks_ - queue_.done(),
+    return {entered() + reserved_tasks_ - queue_.done(),
             std::min(task_workers(), roster_.workers() - in_handlers) + lent,
-            roster_.task_threads()};
+            roster_.task_threads(), order_.held()};
 }
 
 void scheduler::start_threads(std::size_t at_least, effects& then) noexcept
@@ -120,8 +134,12 @@ void scheduler::start_threads(std::size_t at_least, effects& then) noexcept
         roster_.reserve(false);
         ++then.threads_to_start;
     };
-    while (life_.is_running() && roster_.task_threads() < limits_.most_task_threads() &&
-           (roster_.task_threads() < at_least || backlog_needs_thread(limits_, current_load()))) {
+    const auto is_short_of_threads = [&] {
+        return roster_.task_threads() < std::min(at_least, limits_.max_threads) ||
+               (roster_.task_threads() < limits_.most_task_threads() &&
+                (needs_reserved_thread() || backlog_needs_thread(limits_, current_load())));
+    };
+    while (life_.is_running() && is_short_of_threads()) {
         if (!roster_.promote())
             start();
     }
@@ -155,11 +173,13 @@ bool scheduler::needs_unpark() const noexcept
 
 void scheduler::wake_workers(effects& then) noexcept
 {
-    if (may_give_tasks() && !queue_.empty()) {
+    if (may_give_tasks() && has_task_to_start()) {
         // A worker backs off between its looks at a task that is being built. `poll()` could not.
-        if (!life_.is_run_by(runner::workers) && queue_.has_only_unbuilt_stragglers())
+        const bool has_ordered = has_ordered_task_to_start();
+        if (!has_ordered && !life_.is_run_by(runner::workers) &&
+            queue_.has_only_unbuilt_stragglers())
             watch_soon(then);
-        else if (!has_markers())
+        else if (has_ordered || !has_markers())
             post_pump(then);
         if (needs_unpark())
             unpark(then);
@@ -210,7 +230,8 @@ void scheduler::publish() noexcept
     if (life_.is_running() && !life_.is_closed() && holds_work_ && reserved_tasks_ == 0 &&
         !must_wake_control) {
         // A worker may start on a completion handler at any time, without telling anybody.
-        const bool are_free = !does_io() && roster_.task_threads() >= limits_.most_task_threads();
+        const bool are_free =
+            !does_io() && !is_ordered_ && roster_.task_threads() >= limits_.most_task_threads();
         const std::size_t lent = configured_.max_threads - limits_.max_threads;
         window_.open(limits_, {0, task_workers() + lent, roster_.task_threads()}, are_free);
     } else {
@@ -225,7 +246,11 @@ void scheduler::publish() noexcept
         ordering_ = ordering::everybodys;
 
     update_hint(hints_.is_running, life_.is_running());
+    update_hint(hints_.is_ordered, is_ordered_);
     update_hint(hints_.workers, roster_.workers());
+    update_hint(hints_.unreserved_workers,
+                std::min(roster_.workers(), worker_limit() - limits_.reserved_threads));
+    update_hint(hints_.has_ordered_task, order_.urgent().ready + order_.ordinary().ready > 0);
     publish_wake();
 }
 
@@ -240,7 +265,8 @@ void scheduler::publish_wake() noexcept
 void scheduler::check_invariants() const noexcept
 {
     BOOST_ASSERT(roster_.is_consistent());
-    BOOST_ASSERT(queue_.done() <= queue_.tickets());
+    BOOST_ASSERT(queue_.done() + order_.size() <= entered());
+    BOOST_ASSERT(is_ordered_ || order_.size() == 0);
     BOOST_ASSERT(pumps_ >= (is_pump_pending_ ? 1 : 0));
     BOOST_ASSERT(errands_.size() <= open_errands_);
     BOOST_ASSERT(counters_.events.running_on_callers <= calls_);

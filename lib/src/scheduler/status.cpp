@@ -24,11 +24,12 @@ pool_stats scheduler::read(time_point time) noexcept
             oldest = std::min(oldest, member.in_io_handler_since);
     }
 
-    pool_stats s = all.snapshot(queue_.tickets(), queue.ended);
+    pool_stats s = all.snapshot(entered(), queue.ended);
     s.threads = roster_.workers();
-    s.waiting = std::min<std::size_t>(room_.for_room(), queue_.tickets() - queue.done);
-    load admitted = current_load();
-    admitted.tasks = queue_.tickets() - queue.done - s.waiting;
+    load offered = current_load();
+    offered.tasks = entered() - queue.done;
+    load admitted = room_.without_waiters(offered);
+    s.waiting = offered.tasks - admitted.tasks;
     if (!life_.is_running()) // its idle workers will take nothing more
         admitted.workers = std::min(admitted.workers, seen_running);
     s.queued = admitted.backlog();
@@ -42,6 +43,7 @@ pool_stats scheduler::read(time_point time) noexcept
 
     s.core_threads = configured_.core_threads;
     s.max_threads = configured_.max_threads;
+    s.reserved_threads = configured_.reserved_threads;
     s.thread_limit = control_.chosen_threads().value_or(s.max_threads);
     if (queue_options_.capacity())
         s.capacity = limits_.capacity;
@@ -69,7 +71,7 @@ void scheduler::describe(drain_report& report) const noexcept
 {
     const std::lock_guard lock(lock_);
     report.aborted = this_life_.aborted_jobs;
-    report.handlers_left = queue_.length();
+    report.handlers_left = queue_.length() + order_.size();
 }
 
 void scheduler::reconfigure(options& settings, effects& then) noexcept

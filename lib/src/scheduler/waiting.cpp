@@ -20,7 +20,7 @@ void scheduler::admit_waiters(effects& then) noexcept
         queue_.alert_from(room_.alert_ticket());
         const load now = current_load();
         waiter* const producer = room_.next_with_room(
-            limits_, now, life_.has_stopped() ? queue_.tickets() : queue_.head_ticket());
+            limits_, now, life_.has_stopped() ? UINT64_MAX : queue_.head_ticket());
         if (!producer)
             return;
         counters_.events.queued_over_bound += producer->allowance > 0 ? 1 : 0;
@@ -38,6 +38,7 @@ void scheduler::refuse(waiter& producer, errc reason, node_list& refused, effect
         refused.push_back(job);
         counters_.never_queued += producer.wants_permit ? 1 : 0;
         ++counters_.ended[outcome::rejected];
+        count_refusal(task_class::of(job));
     }
     if (producer.is_waiting)
         dismiss(producer, then);
@@ -46,7 +47,7 @@ void scheduler::refuse(waiter& producer, errc reason, node_list& refused, effect
 void scheduler::review_wait(waiter& producer, patience now, effects& then) noexcept
 {
     const transition step(*this, then);
-    producer.alert_ticket = 0;
+    room_.hurry(producer);
     admit_waiters(then);
     if (producer.is_waiting && now == patience::must_go) {
         ++counters_.events.queued_over_bound;
@@ -66,30 +67,45 @@ admission scheduler::admit_for_permit(queue_node& job, const arrival& task, effe
 {
     using enum admission::step;
     const std::lock_guard lock(lock_);
+    const task_class order = task_class::of(job);
     if (life_.is_closed())
-        return refuse(errc::closed);
+        return refuse(errc::closed, order);
     if (job.verdict.load(std::memory_order_acquire) != queue_node::unclaimed)
-        return refuse(errc::expired);
-    if (permits_.try_take()) {
+        return refuse(errc::expired, order);
+
+    // One with a key must not overtake an heir on its way to the queue.
+    const bool follows_heirs = job.line && has_heirs_offerer_ && !permits_.is_exhausted();
+    if (!follows_heirs && permits_.try_take()) {
         job.held_permit = permit_access::make(owner_);
         return {queued};
     }
 
     const policy& rule = task.when_full ? *task.when_full : queue_options_.when_full();
-    if (decide_overflow(rule.type(), task.from).action != overflow_action::suspend ||
-        task.from.must_not_wait || room_.for_permit() >= max_waiting_)
-        return refuse(errc::full);
+    const priority rank = job.line ? job.line->permit_rank.value_or(job.rank) : job.rank;
+    if (!follows_heirs &&
+        (decide_overflow(rule.type(), task.from).action != overflow_action::suspend ||
+         task.from.must_not_wait || room_.is_full_for_permit(rank, max_waiting_)))
+        return refuse(errc::full, order);
     if (!task.producer)
         return {.next = needs_suspended_waiter, .wait_limit = rule.wait_limit()};
-    task.producer->wants_permit = true;
     task.producer->owner = &job;
+    if (follows_heirs) {
+        permits_.try_take();
+        job.held_permit = permit_access::make(owner_);
+        heirs_.push_back(*task.producer);
+        return {waits};
+    }
+    if (job.line)
+        job.line->permit_rank = rank;
+    task.producer->wants_permit = true;
+    task.producer->rank = rank;
     room_.enter(*task.producer, limits_);
     watch_by(task.producer->deadline, then);
     keep_alive_for(then);
     return {waits};
 }
 
-scheduler::heir scheduler::release_permit(effects& then) noexcept
+bool scheduler::release_permit(effects& then) noexcept
 {
     const std::lock_guard lock(lock_);
     waiter* const next = room_.next_for_permit();
@@ -97,11 +113,23 @@ scheduler::heir scheduler::release_permit(effects& then) noexcept
         permits_.give_back();
         if (!observers_.empty()) // a drain may be waiting for it
             settle(then, true);
-        return {};
+        return false;
     }
     next->owner->held_permit = permit_access::make(owner_);
-    dismiss(*next, then);
-    return {next->owner, next->deadline};
+    room_.leave(*next);
+    heirs_.push_back(*next);
+    return !std::exchange(has_heirs_offerer_, true);
+}
+
+scheduler::heir scheduler::next_heir(effects& then) noexcept
+{
+    const std::lock_guard lock(lock_);
+    has_heirs_offerer_ = !heirs_.empty();
+    if (heirs_.empty())
+        return {};
+    const waiter& next = heirs_.front();
+    then.released.splice(then.released.end(), heirs_, heirs_.begin());
+    return {next.owner, next.deadline};
 }
 
 void scheduler::note_removed(queue_node& queued, effects& then) noexcept
@@ -113,6 +141,10 @@ void scheduler::note_removed(queue_node& queued, effects& then) noexcept
 
 bool scheduler::take_out(queue_node& queued, effects& then) noexcept
 {
+    if (queued.ordered) {
+        recycle(*remove_ordered(*queued.ordered, then).memory.release(), then);
+        return true;
+    }
     if (!queued.is_queued || !queue_.remove(queued.position))
         return false;
     note_removed(queued, then);
@@ -133,27 +165,44 @@ bool scheduler::withdraw(queue_node& claimed, outcome ending, effects& then) noe
         grow_for_expiry(then);
     }
     ++counters_.ended[ending];
+    if (ending == outcome::expired)
+        count_refusal(task_class::of(claimed));
     return true;
 }
 
-bool scheduler::take_to_run(queue_node& awaited, effects& then) noexcept
+queue_node* scheduler::take_to_run(queue_node& awaited, effects& then) noexcept
 {
     const transition step(*this, then);
-    if (!take_out(awaited, then))
-        return false;
-    begin_caller_run();
-    return true;
-}
-
-task_queue::entry scheduler::abandon_oldest(task_queue::reader& pin, effects& then) noexcept
-{
-    const transition step(*this, then);
-    const task_queue::entry oldest = queue_.remove_oldest_own(pin, queue_.tickets());
-    if (oldest.type) {
-        ++counters_.ended[outcome::abandoned];
-        if (oldest.type->kind == task_kind::job) // from `try_post`, or since a restart
-            note_removed(*stored_node(oldest.found->storage()), then);
+    queue_node* taken = &awaited;
+    if (awaited.ordered && awaited.ordered->line) {
+        auto* const first = static_cast<ordered_task*>(awaited.ordered->line->ready);
+        if (!first)
+            return nullptr;
+        taken = first->job();
+        order_.take_out_of_turn(*first);
+        release_ordered(*first, then);
+        queue_.count_removed();
+        recycle(*first, then);
+    } else if (!take_out(awaited, then)) {
+        return nullptr;
     }
+    begin_caller_run();
+    return taken;
+}
+
+removed_task scheduler::abandon_oldest(task_queue::reader& pin, effects& then) noexcept
+{
+    const transition step(*this, then);
+    ordered_task* const ordered = store_.oldest_own();
+    removed_task oldest{
+        queue_.remove_oldest_own(pin, ordered ? ordered->ticket : queue_.tickets())};
+    if (oldest.type && oldest.type->kind == task_kind::job) // from `try_post`, or since a restart
+        note_removed(*stored_node(oldest.found->storage()), then);
+    if (!oldest && ordered) {
+        const bool is_built = ordered->header().type.load(std::memory_order_acquire) != nullptr;
+        oldest = is_built ? remove_ordered(*ordered, then) : removed_task{{&ordered->header()}};
+    }
+    counters_.ended[outcome::abandoned] += oldest.type ? 1 : 0;
     return oldest;
 }
 
@@ -167,6 +216,10 @@ void scheduler::remove_jobs(effects& then) noexcept
     });
     for (queue_node& job : removed)
         note_removed(job, then);
+    store_.for_each_own([&](ordered_task& task) {
+        if (queue_node* const job = task.job(); job && !job->is_posted && take_out(*job, then))
+            removed.push_back(*job);
+    });
     this_life_.aborted_jobs += removed.size();
     counters_.ended[outcome::cancelled] += removed.size();
     then.aborted.splice_after(then.aborted.before_begin(), removed);

@@ -93,7 +93,7 @@ scheduler::instruction scheduler::next_step(worker_state& self, time_point time,
 bool scheduler::is_wanted_as_poller(std::size_t other_pollers) const noexcept
 {
     return other_pollers < wanted_pollers() || stalls_.has_stalled() ||
-           (may_give_tasks() && !queue_.empty());
+           (may_give_tasks() && has_task_to_start());
 }
 
 bool scheduler::should_retire(worker_state& self, time_point time) noexcept
@@ -103,7 +103,7 @@ bool scheduler::should_retire(worker_state& self, time_point time) noexcept
     // This check and a producer's are both under the lock, so a task that comes now either is seen
     // here or finds the thread gone and starts another.
     if (time < roster_.retirement_time(self, limits_) ||
-        (!queue_.empty() && roster_.has_task_slot(task_limit())))
+        (has_task_to_start() && roster_.has_task_slot(task_limit())))
         return false;
     if (!stalls_.has_stalled() && (roster_.workers() > 1 || !has_pending_io()))
         return true;

@@ -22,7 +22,8 @@ struct limits
     bool threads_first = false;
     bool core_threads_retire = false;
     duration keep_alive{};
-    std::size_t thread_limit = unbounded; ///< What adaptive growth allows.
+    std::size_t thread_limit = unbounded; ///< What adaptive growth and reserved threads leave.
+    std::size_t reserved_threads = 0;
 
     constexpr std::size_t most_task_threads() const noexcept
     {
@@ -38,7 +39,9 @@ inline limits limits_of(const options& settings) noexcept
             settings.queue.capacity().value_or(limits::unbounded),
             settings.growth != growth_order::queue_first,
             settings.core_threads_retire,
-            settings.keep_alive};
+            settings.keep_alive,
+            limits::unbounded,
+            settings.reserved_threads};
 }
 
 /// A task takes a place in the queue only if there is no worker for it. Counting so, and not by
@@ -48,18 +51,32 @@ struct load
     std::uint64_t tasks = 0; ///< Admitted and not ended, whether they have started or not.
     std::size_t workers = 0; ///< Those that can run tasks: all but those in an I/O handler.
     std::size_t threads = 0; ///< Those that the pool has started for tasks.
+    std::uint64_t held = 0;  ///< The tasks that wait for their keys, and can use no worker.
+
+    constexpr std::uint64_t runnable() const noexcept { return tasks - std::min(tasks, held); }
+    constexpr bool has_free_worker() const noexcept { return runnable() < workers; }
+
+    /// Whether a task waits for a worker, and not only for its key.
+    constexpr bool is_contended() const noexcept { return runnable() > workers; }
 
     constexpr std::uint64_t backlog() const noexcept
     {
-        return tasks > workers ? tasks - workers : 0;
+        return tasks - std::min<std::uint64_t>(runnable(), workers);
     }
+
+    /// As a task that is held sees it.
+    constexpr load without_free_workers() const noexcept
+    {
+        return {tasks, std::min<std::uint64_t>(workers, runnable()), threads, held};
+    }
+
     constexpr std::uint64_t excess(const limits& bounds) const noexcept
     {
         return backlog() - std::min(backlog(), bounds.capacity);
     }
     constexpr bool has_room(const limits& bounds, std::uint64_t allowance = 0) const noexcept
     {
-        return tasks < workers + bounds.capacity + allowance;
+        return has_free_worker() || backlog() < bounds.capacity + allowance;
     }
 };
 
@@ -81,20 +98,20 @@ constexpr bool grows_for_any_task(const limits& bounds, std::size_t threads) noe
 constexpr bool needs_thread(const limits& bounds, const load& now) noexcept
 {
     return grows_for_any_task(bounds, now.threads) ||
-           (now.tasks >= now.workers && grows_before_queueing(bounds, now.threads)) ||
+           (!now.has_free_worker() && grows_before_queueing(bounds, now.threads)) ||
            (now.threads < bounds.most_task_threads() && !now.has_room(bounds));
 }
 
 /// Whether a task that has run out of time in the queue, or would, gets the pool one.
 constexpr bool expiry_needs_thread(const limits& bounds, const load& now) noexcept
 {
-    return now.threads < bounds.most_task_threads() && now.tasks >= now.workers;
+    return now.threads < bounds.most_task_threads() && !now.has_free_worker();
 }
 
 /// Whether tasks that are already queued should have had one, as after a change of limits.
 constexpr bool backlog_needs_thread(const limits& bounds, load now) noexcept
 {
-    if (now.backlog() == 0)
+    if (!now.is_contended())
         return false;
     --now.tasks;
     return needs_thread(bounds, now);

@@ -30,6 +30,7 @@ struct caller
     bool has_spilled = false;   // the task has had its one hop
     std::uint64_t excess = 0;   // how far the queue is over its bound
     std::uint64_t max_waiting = 0;
+    bool is_keyed = false; // the task must keep its turn, so it can run nowhere else
 };
 
 /// How far over the bound a thread that is no pool's worker may find the queue, and not wait.
@@ -58,7 +59,8 @@ constexpr overflow_action wait_if_allowed(const caller& from) noexcept
     if (from.must_not_wait)
         return overflow_action::queue_over_bound;
     if (from.is_own_worker) // it would be waiting for itself
-        return from.nested_deep ? overflow_action::queue_over_bound : overflow_action::run_here;
+        return from.nested_deep || from.is_keyed ? overflow_action::queue_over_bound
+                                                 : overflow_action::run_here;
     return overflow_action::wait;
 }
 
@@ -68,6 +70,11 @@ constexpr overflow_decision decide_overflow(policy::kind rule, const caller& fro
     using kind = policy::kind;
 
     const bool is_handler = from.way == route::executor;
+
+    if (from.is_keyed && rule == kind::caller_runs)
+        rule = kind::wait_for_room;
+    if (from.is_keyed && (rule == kind::spill_to || rule == kind::hand_to))
+        rule = kind::reject;
 
     if (rule == kind::caller_runs) {
         // Each task run here may post a follow-up, so past an allowance the flood has to wait.

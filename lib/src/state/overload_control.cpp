@@ -11,11 +11,12 @@ void overload_control::configure(const options& settings, std::size_t threads) n
     max_wait_ = settings.queue.max_wait();
     const limits bounds = limits_of(settings);
     const std::size_t least = std::max<std::size_t>(bounds.core_threads, 1);
+    const std::size_t most = bounds.max_threads - bounds.reserved_threads;
     if (settings.growth != growth_order::adaptive) {
         controller_.reset();
-    } else if (!controller_ || least != least_threads_ || bounds.max_threads != most_threads_) {
+    } else if (!controller_ || least != least_threads_ || most != most_threads_) {
         least_threads_ = least;
-        most_threads_ = bounds.max_threads;
+        most_threads_ = most;
         const std::size_t start = chosen_threads().value_or(threads);
         controller_.emplace(least, most_threads_, std::clamp(start, least, most_threads_));
     }
@@ -58,11 +59,18 @@ limits overload_control::applied_to(limits bounds, std::size_t workers) const no
 {
     if (controller_)
         bounds.thread_limit = controller_->allowed();
+    else if (bounds.reserved_threads > 0)
+        bounds.thread_limit = bounds.max_threads - bounds.reserved_threads;
     if (max_wait_) {
         const std::size_t allowed = std::min(workers, bounds.thread_limit);
         bounds.capacity = std::min(bounds.capacity, pace_.tasks_in(*max_wait_, allowed));
     }
     return bounds;
+}
+
+bool overload_control::is_too_long_for_one_worker(std::uint64_t tasks) const noexcept
+{
+    return max_wait_ && tasks >= pace_.tasks_in(*max_wait_, 1);
 }
 
 std::optional<std::size_t> overload_control::chosen_threads() const noexcept
@@ -73,7 +81,7 @@ std::optional<std::size_t> overload_control::chosen_threads() const noexcept
 std::optional<time_point> overload_control::stale_before() const noexcept
 {
     // The time for which the pool was held does not count.
-    if (!max_wait_ || last_.backlog == 0 || (last_.time - running_since_) / 2 < *max_wait_)
+    if (!max_wait_ || (last_.time - running_since_) / 2 < *max_wait_)
         return std::nullopt;
     return last_.time - 2 * *max_wait_;
 }

@@ -33,8 +33,12 @@ public:
     std::optional<limit_change> review(const load_reading& now) noexcept;
     time_point next_review() const noexcept;
 
-    /// `bounds`, tightened for a pool that has so many workers.
+    /// `bounds`, tightened for a pool that has so many workers. The limit on threads leaves out the
+    /// reserved ones.
     limits applied_to(limits bounds, std::size_t workers) const noexcept;
+
+    /// Whether so many tasks of one key are all that the bound in time allows.
+    bool is_too_long_for_one_worker(std::uint64_t tasks) const noexcept;
 
     std::optional<std::size_t> chosen_threads() const noexcept;
 

@@ -53,8 +53,12 @@ public:
     /// The same for a cancellation slot, whose thread must not be held up by those callbacks.
     void cancel_without_blocking(boost::asio::cancellation_type type);
 
-    /// Runs the job here if this thread is a worker of the pool in whose queue it waits.
-    void run_if_queued_here();
+    /// Runs the job here, after those of its key that are ahead of it, if this thread is a worker
+    /// of the pool in whose queue it waits. Returns whether it may be of use to call again later.
+    bool run_if_queued_here();
+
+    /// @throws std::logic_error if the job waits for a key that the calling code holds.
+    void require_other_key() const;
 
     /// Ends a job that is in no queue without running it, unless it is already claimed.
     static void refuse(job_ptr self, boost::system::error_code reason) noexcept;
@@ -150,6 +154,7 @@ protected:
         return queued_in ? *queued_in : origin();
     }
 
+    bool resumes_coroutine_ = false; // whose next step therefore waits for this job
     std::exception_ptr exception_;
     boost::system::error_code refusal_;
     context context_; // released when the task ends, unless the error handler may need it

@@ -4,14 +4,19 @@
 #include <spillway/detail/core_ptr.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/permit.hpp>
+#include <spillway/priority.hpp>
+#include <spillway/tenant.hpp>
 
 #include <boost/intrusive/slist_hook.hpp>
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 
 namespace spillway::detail {
 
+struct key_line;
+struct ordered_task;
 struct record;
 struct segment;
 struct waiter;
@@ -52,7 +57,10 @@ struct queue_node : boost::intrusive::slist_base_hook<>
     patience stays = patience::endless;
     bool is_posted = false;   ///< It stays queued when the pool stops, as all from `try_post` do.
     bool is_forecast = false; ///< It has a deadline, and one worker runs it from start to end.
+    priority rank = priority::normal;
     time_point deadline = never;
+    tenant_ptr tenant;
+    const key_line* key = nullptr; ///< Only to be compared, and only until it has ended.
     core_ptr origin_pool;
 
     /// It is queued at most once. This is a counted reference unless it is the origin.
@@ -60,8 +68,10 @@ struct queue_node : boost::intrusive::slist_base_hook<>
 
     // Guarded by the host's lock.
     place position;
-    bool is_queued = false; ///< It has not been removed, though a worker may have taken it.
-    bool is_trial = false;  ///< It runs whatever the forecast says.
+    ordered_task* ordered = nullptr; ///< In place of that.
+    std::shared_ptr<key_line> line; ///< Until it has ended. One with a key never leaves its origin.
+    bool is_queued = false;         ///< It has not been removed, though a worker may have taken it.
+    bool is_trial = false;          ///< It runs whatever the forecast says.
     waiter* room_waiter = nullptr;
 
     // Guarded by the origin's lock, which whoever cancels it takes after the claim. So either the

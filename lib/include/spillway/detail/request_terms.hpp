@@ -4,11 +4,16 @@
 #include <spillway/context.hpp>
 #include <spillway/deadline.hpp>
 #include <spillway/detail/config.hpp>
+#include <spillway/priority.hpp>
+#include <spillway/tenant.hpp>
 
+#include <atomic>
 #include <memory>
 #include <optional>
 
 namespace spillway::detail {
+
+struct key_line;
 
 /// What follows a request from pool to pool, as one value in its context.
 struct request_terms
@@ -16,13 +21,20 @@ struct request_terms
     static constexpr context_key key = 0; // `new_context_key` never gives it
 
     time_point deadline = never;
+    priority rank = priority::normal;
+    tenant_ptr tenant = {};
+
+    /// The key that a spawned coroutine holds, until it ends. No call inherits this.
+    std::shared_ptr<const std::atomic<const key_line*>> own_key = {};
 };
 
 /// How a `with` or a call changes them.
 struct request_options
 {
-    std::optional<spillway::deadline> deadline;
+    std::optional<spillway::deadline> deadline = {};
     bool drops_deadline = false;
+    std::optional<priority> rank = {};
+    std::optional<tenant_ptr> tenant = {};
 };
 
 /// The terms that the calling code would have under `given`.

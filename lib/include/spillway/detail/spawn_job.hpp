@@ -40,6 +40,7 @@ private:
     job_ptr job_;
     scoped_binding binding_;
     std::shared_ptr<std::atomic<bool>> holds_permit_; // in the context of all that descends from it
+    std::shared_ptr<std::atomic<const key_line*>> own_key_;
 };
 
 /// Starts a coroutine on its executor, and carries cancellation to it from any thread.

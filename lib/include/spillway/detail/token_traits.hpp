@@ -84,6 +84,23 @@ constexpr bool drops_exception()
         return is_detached_handler<Handler>();
 }
 
+/// Whether `Handler` resumes an `asio::awaitable`, perhaps through binders and adapters.
+template <class Handler>
+constexpr bool is_awaitable_handler()
+{
+    if constexpr (std::is_void_v<Handler>)
+        return false;
+    else if constexpr (requires { typename Handler::awaitable_type; }) // from `use_awaitable`
+        return true;
+    else if constexpr (requires(Handler& own) {
+                           typename Handler::result_type;
+                           own.entry_point();
+                       }) // from `deferred`
+        return true;
+    else
+        return is_awaitable_handler<wrapped_t<Handler>>();
+}
+
 /// Whether a `yield_context` gets the exception as its first argument, and so is to throw it.
 template <class Token>
 inline constexpr bool yield_rethrows = yield_token<Token> || yield_rethrows<wrapped_t<Token>>;

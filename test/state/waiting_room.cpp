@@ -45,9 +45,11 @@ BOOST_FIXTURE_TEST_CASE(an_exempt_waiter_stands_in_line_but_is_not_counted, lobb
     room.enter(exempt, bounds);
     room.enter(other, bounds);
     BOOST_TEST(room.for_room() == 2U);
-    BOOST_TEST(room.counted_in_line() == 1U);
+    BOOST_TEST((room.is_full_for_room(spillway::priority::normal, 1) &&
+                !room.is_full_for_room(spillway::priority::normal, 2)));
     room.leave(exempt);
-    BOOST_TEST(room.counted_in_line() == 1U);
+    BOOST_TEST((room.is_full_for_room(spillway::priority::normal, 1) &&
+                !room.is_full_for_room(spillway::priority::normal, 2)));
 }
 
 BOOST_FIXTURE_TEST_CASE(room_goes_to_the_first_in_line, lobby)
@@ -83,7 +85,8 @@ BOOST_FIXTURE_TEST_CASE(one_with_an_allowance_does_not_stand_in_line, lobby)
     flooder.allowance = 10;
     room.enter(in_line, bounds);
     room.enter(flooder, bounds);
-    BOOST_TEST(room.counted_in_line() == 1U);
+    BOOST_TEST((room.is_full_for_room(spillway::priority::normal, 1) &&
+                !room.is_full_for_room(spillway::priority::normal, 2)));
     BOOST_TEST(room.for_room() == 2U);
     BOOST_TEST(!room.next_with_room(bounds, {17, 1}, 0));
     BOOST_TEST(room.next_with_room(bounds, {16, 1}, 0) == &flooder);

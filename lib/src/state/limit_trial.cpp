@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "state/limit_trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace spillway::detail {
+
+limit_trial::limit_trial(std::size_t from, std::size_t to, const load_sample& base) noexcept
+    : from_(from), to_(to), base_(base)
+{
+}
+
+bool limit_trial::is_ready() const noexcept
+{
+    constexpr double errors_in_step = 4;
+    return errors_in_step * base_.error() <= width() || base_.is_ample();
+}
+
+limit_trial::verdict limit_trial::add(const load_sample& sample, bool is_settled) noexcept
+{
+    if (!is_settled) {
+        constexpr double several = 3;
+        if (!is_upward() || sample.late_share() <= 0.5 || sample.overran < several)
+            return verdict::open;
+        seen_ = sample;
+        return verdict::no_better;
+    }
+    seen_.add(sample);
+
+    // 1% more threads must get 0.15% more done.
+    constexpr double least_elasticity = 0.15;
+    const double score = (gain() - least_elasticity * step()) / error();
+
+    // The backlog may only have moved into the dependency, which takes a while to show.
+    constexpr double few_late = 0.1;
+    constexpr double turnovers = 4;
+    if (is_upward() && score > 0 && !seen_.is_bound_by(to_) && seen_.late_share() < few_late)
+        return seen_.ended < turnovers * static_cast<double>(to_) ? verdict::open
+                                                                  : verdict::keeps_up;
+
+    // Too few threads cost throughput, and too many mostly latency, so doubt favours more.
+    constexpr double clearly_better = 2;
+    constexpr double clearly_worse = -1.5;
+    constexpr double errors_in_step = 7;
+    if (errors_in_step * seen_.error() <= width() || seen_.is_ample())
+        return score > (is_upward() ? 0.7 : 1.2) ? verdict::better : verdict::no_better;
+    if (score > clearly_better)
+        return verdict::better;
+    return score < clearly_worse ? verdict::no_better : verdict::open;
+}
+
+double limit_trial::width() const noexcept
+{
+    return std::abs(step());
+}
+
+bool limit_trial::shows_harm() const noexcept
+{
+    constexpr double clearly = 2;
+    return is_upward() ? -gain() > clearly * error() || seen_.late_share() > 0.5
+                       : gain() > clearly * error();
+}
+
+// Throughput grows in step with the threads up to the knee, so the gain says where that is.
+std::size_t limit_trial::useful_limit() const noexcept
+{
+    constexpr double wide = 0.3;
+    constexpr double margin = 1.1;
+    const double knee = static_cast<double>(from_) * std::exp(gain() + error()) * margin;
+    const bool falls_short = is_upward() && width() > wide && knee + 1 < static_cast<double>(to_);
+    return falls_short ? static_cast<std::size_t>(std::lround(knee)) : to_;
+}
+
+double limit_trial::step() const noexcept
+{
+    return std::log(static_cast<double>(to_) / static_cast<double>(from_));
+}
+
+// The logarithm of the ratio of throughputs with every worker busy, which chance in the arrivals
+// does not touch.
+double limit_trial::gain() const noexcept
+{
+    return step() - std::log(seen_.cost() / base_.cost());
+}
+
+} // namespace spillway::detail

@@ -28,11 +28,13 @@ public:
         if (sample.turned_away > 0 || sample.waiting_time > long_wait * sample.ended)
             return true;
         // A queue that is bounded in time holds few slow tasks, and so gives no warning.
-        const double burst = sample.busy() + deviations_in_burst * std::sqrt(sample.busy());
-        return is_slow && burst > static_cast<double>(limit);
+        return is_slow && burst(sample) > limit;
     }
 
-    static std::size_t widened(std::size_t limit) noexcept { return limit + 1 + limit / 6; }
+    static std::size_t widened(const load_sample& sample, std::size_t limit) noexcept
+    {
+        return std::max(limit + 1 + limit / 6, sample.run_time() > slow_run ? burst(sample) : 0);
+    }
 
 private:
     // In seconds.
@@ -43,6 +45,12 @@ private:
     static constexpr double few_late = 0.1;
     static constexpr double congested = 1.4;
     static constexpr double deviations_in_burst = 3;
+
+    static std::size_t burst(const load_sample& sample) noexcept
+    {
+        const double busy = sample.busy();
+        return static_cast<std::size_t>(std::ceil(busy + deviations_in_burst * std::sqrt(busy)));
+    }
 
     double usual_run_ = 0;
 };

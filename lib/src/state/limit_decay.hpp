@@ -29,16 +29,19 @@ public:
             return limit;
 
         const bool is_first = period_end_ == time_point();
-        const double needed = peak_ + (peak_ - busy_sum_ / readings_); // the next may be higher
+        const double mean = busy_sum_ / readings_;
+        const double needed = peak_ + (peak_ - mean); // the next peak may be higher
+        const bool has_bursts = mean <= steady * peak_; // a fixed number of callers has none
         *this = {};
         period_end_ = later(now.time, period);
         if (is_first || needed >= worth_keeping * whole)
             return limit;
-        return static_cast<std::size_t>(std::max(needed, kept * whole));
+        return static_cast<std::size_t>(has_bursts ? std::max(needed, kept * whole) : needed);
     }
 
 private:
     static constexpr duration period = std::chrono::seconds(5);
+    static constexpr double steady = 0.95;
     static constexpr double kept = 0.8;
     static constexpr double worth_keeping = 0.9;
 

@@ -14,14 +14,14 @@ std::optional<limit_trial> limit_search::next_trial(std::size_t chosen,
     const bool can_fall = chosen > least_;
     if (rest_for_ > 0 || !(can_rise || can_fall))
         return std::nullopt;
-    is_upward_ = can_rise && (is_upward_ || !can_fall);
+    const bool is_upward = can_rise && (is_upward_ || !can_fall);
 
     // The narrowest step is one that about a second's tasks can judge.
     constexpr double errors_in_step = 3, finest = 0.08, coarsest = 0.6;
     narrowest_ = std::clamp(errors_in_step / std::sqrt(base.ended / base.time), finest, coarsest);
 
     const auto from = static_cast<double>(chosen);
-    const double to = is_upward_ ? higher_limit(from, base) : lower_limit(from);
+    const double to = is_upward ? higher_limit(from, base) : lower_limit(from);
     const limit_trial trial(chosen, std::clamp(static_cast<std::size_t>(to), least_, most_), base);
     return trial.is_ready() ? std::optional(trial) : std::nullopt;
 }
@@ -33,7 +33,7 @@ void limit_search::note_success(const limit_trial& trial) noexcept
     narrow_failures_ = 0;
     if (trial.useful_limit() != trial.limit()) {
         constexpr double doubt_of_knee = 0.4;
-        start(false, std::max(doubt_of_knee * trial.width(), narrowest_));
+        start(true, std::max(doubt_of_knee * trial.width(), narrowest_));
     } else if (++successes_ > 1) {
         step_ = std::min(2 * step_, widest);
     }
@@ -50,8 +50,8 @@ void limit_search::note_failure(const limit_trial& trial) noexcept
                     std::min(std::exp2(narrow_failures_ - 1), longest_rest);
     }
 
-    // That fewer threads do less is no sign that the best limit is near.
-    const bool has_passed_best = trial.is_upward() || successes_ > 0;
+    // That fewer threads do less is no sign that the best limit is near, while more may be tried.
+    const bool has_passed_best = trial.is_upward() || (trial.shows_gain() && (is_upward_ || successes_ > 0));
     step_ = std::max(std::min(step_, trial.width()) / (has_passed_best ? 2 : 1), narrowest_);
     // A wide step up that did no harm may have jumped over a gain.
     const bool may_have_missed = !was_narrow && trial.width() > cautious && !trial.shows_harm();

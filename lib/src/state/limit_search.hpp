@@ -50,7 +50,7 @@ private:
 
     std::size_t least_;
     std::size_t most_;
-    bool is_upward_ = true;
+    bool is_upward_ = true; // where there is a choice
     double step_ = widest;
     double narrowest_ = 0;
     int successes_ = 0;       // in a row

@@ -14,7 +14,9 @@ limit_trial::limit_trial(std::size_t from, std::size_t to, const load_sample& ba
 
 bool limit_trial::is_ready() const noexcept
 {
-    constexpr double errors_in_step = 4;
+    // A step down must show that nothing is lost, which takes more tasks than to show a gain.
+    constexpr double long_enough = 0.5; // seconds
+    const double errors_in_step = is_upward() || base_.time > long_enough ? 4 : 12;
     return errors_in_step * base_.error() <= width() || base_.is_ample();
 }
 
@@ -41,12 +43,11 @@ limit_trial::verdict limit_trial::add(const load_sample& sample, bool is_settled
                                                                   : verdict::keeps_up;
 
     // Too few threads cost throughput, and too many mostly latency, so doubt favours more.
-    constexpr double clearly_better = 2;
     constexpr double clearly_worse = -1.5;
-    constexpr double errors_in_step = 7;
+    const double errors_in_step = score > 0 ? 12 : 7; // while it looks good, it costs nothing
     if (errors_in_step * seen_.error() <= width() || seen_.is_ample())
         return score > (is_upward() ? 0.7 : 1.2) ? verdict::better : verdict::no_better;
-    if (score > clearly_better)
+    if (score > clearly)
         return verdict::better;
     return score < clearly_worse ? verdict::no_better : verdict::open;
 }
@@ -58,9 +59,13 @@ double limit_trial::width() const noexcept
 
 bool limit_trial::shows_harm() const noexcept
 {
-    constexpr double clearly = 2;
     return is_upward() ? -gain() > clearly * error() || seen_.late_share() > 0.5
                        : gain() > clearly * error();
+}
+
+bool limit_trial::shows_gain() const noexcept
+{
+    return (is_upward() ? gain() : -gain()) > clearly * error();
 }
 
 // Throughput grows in step with the threads up to the knee, so the gain says where that is.

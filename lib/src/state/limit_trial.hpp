@@ -35,13 +35,16 @@ public:
     /// The logarithm of the higher limit over the lower.
     double width() const noexcept;
 
-    /// Whether the higher limit clearly got less done.
+    /// Whether the higher limit clearly got more done, or less.
+    bool shows_gain() const noexcept;
     bool shows_harm() const noexcept;
 
     /// The limit to choose if it is `better`: where only some of the added threads paid, fewer.
     std::size_t useful_limit() const noexcept;
 
 private:
+    static constexpr double clearly = 2; // standard errors
+
     double step() const noexcept;
     double gain() const noexcept;
     double error() const noexcept { return seen_.error_against(base_); }

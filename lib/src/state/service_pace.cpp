@@ -46,9 +46,11 @@ std::uint64_t service_pace::tasks_in(duration span, std::size_t workers) const n
 {
     const double work = std::chrono::duration<double>(span).count() *
                         static_cast<double>(std::max<std::size_t>(workers, 1));
+    if (work < 0)
+        return 0;
     if (work >= work_per_task_ * static_cast<double>(limits::unbounded))
         return limits::unbounded;
-    return static_cast<std::uint64_t>(std::max(work, 0.0) / work_per_task_);
+    return static_cast<std::uint64_t>(work / work_per_task_);
 }
 
 } // namespace spillway::detail

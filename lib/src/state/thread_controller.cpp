@@ -152,7 +152,7 @@ void thread_controller::review_chosen(const load_sample& sample) noexcept
     } else {
         search_.expect_growth();
         if (headroom_.is_lacking(sample, chosen_)) {
-            move(headroom::widened(chosen_), cause::bursts);
+            move(headroom::widened(sample, chosen_), cause::bursts);
             window_.skip_settling();
         }
     }

@@ -3,6 +3,9 @@
 
 #include "scenario.hpp"
 
+#include <algorithm>
+#include <utility>
+
 /// Each function draws one kind of scenario.
 namespace simulation::draw {
 
@@ -162,6 +165,13 @@ inline scenario paused_process(dice& d)
     scenario plan = any_dependency(d);
     plan.change = {.from = d.between(6, 10), .pauses_process = true};
     plan.change.until = plan.change.from + 1;
+    return plan;
+}
+
+inline scenario noisy_machine(dice& d)
+{
+    scenario plan = any_dependency(d);
+    plan.jitter = d.between(0.1, 0.3);
     return plan;
 }
 

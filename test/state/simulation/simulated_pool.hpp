@@ -39,6 +39,9 @@ public:
             offer();
     }
 
+    /// Lets a run of hours take few events.
+    void set_reading_interval(double interval) { interval_ = interval; }
+
     outcome run() { return run_until(plan_.length); }
 
     outcome run_until(double end)
@@ -141,7 +144,9 @@ private:
             time_ = plan_.change.until;
             current_ = {};
         }
-        dependency_.set_speed(current_.speed);
+        if (plan_.jitter > 0 && dice_.chance(0.1))
+            straying_ = dice_.between(-plan_.jitter, plan_.jitter);
+        dependency_.set_speed(current_.speed * (1 + straying_));
         while (plan_.places < 0 && !queue_.empty() &&
                time_ - tasks_[queue_.front()].offered > 2 * bound) {
             queue_.pop_front();
@@ -158,7 +163,7 @@ private:
                 ++seen_.moves;
         }
         before_ = now_;
-        next_reading_ = time_ + 0.005 + (dice_.chance(0.1) ? dice_.between(0, 0.008) : 0);
+        next_reading_ = time_ + interval_ + (dice_.chance(0.1) ? dice_.between(0, 0.008) : 0);
     }
 
     bool is_hopeless(double time_left)
@@ -257,6 +262,8 @@ private:
     dice dice_;
     dependency dependency_;
     disturbance current_;
+    double interval_ = seconds(spillway::detail::load_reading::interval).count();
+    double straying_ = 0;
     double time_ = 0;
     double next_arrival_ = 0;
     double next_reading_ = 0;

@@ -28,7 +28,10 @@ struct ten_workers
     }
 
     /// The span is a little over 50 ms, so that rounding does not decide.
-    std::uint64_t places(std::size_t workers = 10) const { return pace.tasks_in(50'100us, workers); }
+    std::uint64_t places(std::size_t workers = 10) const
+    {
+        return pace.tasks_in(50'100us, workers);
+    }
 
     spillway::detail::service_pace pace;
     load_reading now{.workers = 10, .busy = 10, .backlog = 5};

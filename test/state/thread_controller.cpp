@@ -182,7 +182,8 @@ struct flooded
             next.workers = next.busy = controller.allowed();
             next.backlog = 1000;
             const double work = 0.005 * std::min(static_cast<double>(next.busy), 4.0);
-            const auto ended = static_cast<std::uint64_t>(work * noise.between(0.7, 1) / task_seconds);
+            const auto ended =
+                static_cast<std::uint64_t>(work * noise.between(0.7, 1) / task_seconds);
             next.offered += 3 * ended;
             next.turned_away += 2 * ended;
             next.ended += ended;

@@ -23,7 +23,8 @@ public:
     {
         const bool is_slow = sample.run_time() > slow_run;
         // Then more threads would only move the queue into the dependency.
-        if (sample.late_share() > few_late || (is_slow && sample.run_time() > congested * usual_run_))
+        if (sample.late_share() > few_late ||
+            (is_slow && sample.run_time() > congested * usual_run_))
             return false;
         if (sample.turned_away > 0 || sample.waiting_time > long_wait * sample.ended)
             return true;

@@ -30,7 +30,7 @@ public:
 
         const bool is_first = period_end_ == time_point();
         const double mean = busy_sum_ / readings_;
-        const double needed = peak_ + (peak_ - mean); // the next peak may be higher
+        const double needed = peak_ + (peak_ - mean);   // the next peak may be higher
         const bool has_bursts = mean <= steady * peak_; // a fixed number of callers has none
         *this = {};
         period_end_ = later(now.time, period);

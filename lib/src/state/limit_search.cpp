@@ -31,11 +31,12 @@ void limit_search::note_success(const limit_trial& trial) noexcept
     if (trial.shows_harm())
         note_harm();
     narrow_failures_ = 0;
+    is_upward_ = trial.is_upward();
     if (trial.useful_limit() != trial.limit()) {
         constexpr double doubt_of_knee = 0.4;
         start(true, std::max(doubt_of_knee * trial.width(), narrowest_));
     } else if (++successes_ > 1) {
-        step_ = std::min(2 * step_, widest);
+        step_of(trial) = std::min(2 * step_of(trial), widest);
     }
 }
 
@@ -43,16 +44,19 @@ void limit_search::note_failure(const limit_trial& trial) noexcept
 {
     if (trial.shows_harm())
         note_harm();
-    const bool was_narrow = step_ <= narrowest_ || trial.is_by_one();
+    double& step = step_of(trial);
+    const bool was_narrow = step <= narrowest_ || trial.is_by_one();
     if (was_narrow && ++narrow_failures_ > 1) {
         constexpr double longest_rest = 10; // times the trial's length
         rest_for_ = (trial.seen().time + trial.seen().run_time()) *
                     std::min(std::exp2(narrow_failures_ - 1), longest_rest);
     }
 
-    // That fewer threads do less is no sign that the best limit is near, while more may be tried.
-    const bool has_passed_best = trial.is_upward() || (trial.shows_gain() && (is_upward_ || successes_ > 0));
-    step_ = std::max(std::min(step_, trial.width()) / (has_passed_best ? 2 : 1), narrowest_);
+    // Far above the knee, only a wide step down shows anything.
+    const bool was_in_doubt =
+        !trial.is_upward() && trial.score() > 0 && step < doubling && !is_wary();
+    step =
+        std::clamp(was_in_doubt ? 2 * step : std::min(step, trial.width()) / 2, narrowest_, widest);
     // A wide step up that did no harm may have jumped over a gain.
     const bool may_have_missed = !was_narrow && trial.width() > cautious && !trial.shows_harm();
     is_upward_ = !trial.is_upward() || may_have_missed;
@@ -72,8 +76,11 @@ void limit_search::start_over() noexcept
 
 void limit_search::expect_growth() noexcept
 {
-    if (!is_wary())
-        start(true, step_);
+    if (is_wary())
+        return;
+    is_upward_ = true;
+    narrow_failures_ = 0;
+    rest_for_ = 0;
 }
 
 void limit_search::expect_cut() noexcept
@@ -81,27 +88,32 @@ void limit_search::expect_cut() noexcept
     if (narrow_failures_ > 1)
         return; // it has been tried
     is_upward_ = false;
-    step_ = std::max(step_, cautious);
+    step_down_ = std::max(step_down_, cautious);
 }
 
 void limit_search::start(bool is_upward, double step) noexcept
 {
     is_upward_ = is_upward;
-    step_ = step;
+    step_up_ = step_down_ = step;
     successes_ = narrow_failures_ = 0;
     rest_for_ = 0;
+}
+
+double& limit_search::step_of(const limit_trial& trial) noexcept
+{
+    return trial.is_upward() ? step_up_ : step_down_;
 }
 
 double limit_search::higher_limit(double chosen, const load_sample& base) const noexcept
 {
     // Threads that the arrivals could not keep busy would prove nothing.
     const double usable = std::max(base.demand() + 2 * std::sqrt(base.demand()), 1.5 * chosen);
-    return std::max(std::round(std::min(chosen * std::exp(step_), usable)), chosen + 1);
+    return std::max(std::round(std::min(chosen * std::exp(step_up_), usable)), chosen + 1);
 }
 
 double limit_search::lower_limit(double chosen) const noexcept
 {
-    return std::min(std::round(chosen / std::exp(std::min(step_, doubling))), chosen - 1);
+    return std::min(std::round(chosen / std::exp(std::min(step_down_, doubling))), chosen - 1);
 }
 
 } // namespace spillway::detail

@@ -45,13 +45,15 @@ private:
     static constexpr double memory_of_harm = 30; // seconds
 
     void start(bool is_upward, double step) noexcept;
+    double& step_of(const limit_trial& trial) noexcept;
     double higher_limit(double chosen, const load_sample& base) const noexcept;
     double lower_limit(double chosen) const noexcept;
 
     std::size_t least_;
     std::size_t most_;
     bool is_upward_ = true; // where there is a choice
-    double step_ = widest;
+    double step_up_ = widest;
+    double step_down_ = widest;
     double narrowest_ = 0;
     int successes_ = 0;       // in a row
     int narrow_failures_ = 0; // since the last success

@@ -31,25 +31,34 @@ limit_trial::verdict limit_trial::add(const load_sample& sample, bool is_settled
     }
     seen_.add(sample);
 
-    // 1% more threads must get 0.15% more done.
-    constexpr double least_elasticity = 0.15;
-    const double score = (gain() - least_elasticity * step()) / error();
-
-    // The backlog may only have moved into the dependency, which takes a while to show.
     constexpr double few_late = 0.1;
-    constexpr double turnovers = 4;
-    if (is_upward() && score > 0 && !seen_.is_bound_by(to_) && seen_.late_share() < few_late)
-        return seen_.ended < turnovers * static_cast<double>(to_) ? verdict::open
-                                                                  : verdict::keeps_up;
+    if (is_upward() && score() > 0 && !seen_.is_bound_by(to_) && seen_.late_share() < few_late)
+        return judge_slack();
 
-    // Too few threads cost throughput, and too many mostly latency, so doubt favours more.
-    constexpr double clearly_worse = -1.5;
-    const double errors_in_step = score > 0 ? 12 : 7; // while it looks good, it costs nothing
-    if (errors_in_step * seen_.error() <= width() || seen_.is_ample())
-        return score > (is_upward() ? 0.7 : 1.2) ? verdict::better : verdict::no_better;
-    if (score > clearly)
+    constexpr double likely = 0.7, unlikely = -1.5;
+    if (score() > (is_spent() ? likely : clearly))
         return verdict::better;
-    return score < clearly_worse ? verdict::no_better : verdict::open;
+    return is_spent() || score() < unlikely ? verdict::no_better : verdict::open;
+}
+
+// The backlog may only have moved into the dependency, which takes a while to show.
+limit_trial::verdict limit_trial::judge_slack() const noexcept
+{
+    constexpr double beyond_doubt = 3, turnovers = 4;
+    const double slowing = std::log(seen_.cost() / base_.cost());
+    const double crowding = std::log(seen_.busy() / base_.busy());
+    if (slowing > std::max(beyond_doubt * error(), (1 - least_elasticity) * crowding))
+        return verdict::no_better;
+    return seen_.ended < turnovers * static_cast<double>(to_) ? verdict::open : verdict::keeps_up;
+}
+
+// Whether more tasks would add little. One that looks good costs nothing, and so gets longer.
+bool limit_trial::is_spent() const noexcept
+{
+    const double errors_in_step = score() > 0 ? 12 : 7;
+    constexpr double far_more_exact = 2.5;
+    return errors_in_step * seen_.error() <= width() ||
+           far_more_exact * seen_.error() <= base_.error() || seen_.is_ample();
 }
 
 double limit_trial::width() const noexcept
@@ -63,9 +72,9 @@ bool limit_trial::shows_harm() const noexcept
                        : gain() > clearly * error();
 }
 
-bool limit_trial::shows_gain() const noexcept
+double limit_trial::score() const noexcept
 {
-    return (is_upward() ? gain() : -gain()) > clearly * error();
+    return (gain() - least_elasticity * step()) / error();
 }
 
 // Throughput grows in step with the threads up to the knee, so the gain says where that is.

@@ -35,16 +35,21 @@ public:
     /// The logarithm of the higher limit over the lower.
     double width() const noexcept;
 
-    /// Whether the higher limit clearly got more done, or less.
-    bool shows_gain() const noexcept;
+    /// By how many standard errors it has beaten the chosen limit, with threads charged for.
+    double score() const noexcept;
+
+    /// Whether the higher limit clearly got less done.
     bool shows_harm() const noexcept;
 
     /// The limit to choose if it is `better`: where only some of the added threads paid, fewer.
     std::size_t useful_limit() const noexcept;
 
 private:
-    static constexpr double clearly = 2; // standard errors
+    static constexpr double clearly = 2;             // standard errors
+    static constexpr double least_elasticity = 0.15; // 1% more threads must get 0.15% more done
 
+    verdict judge_slack() const noexcept;
+    bool is_spent() const noexcept;
     double step() const noexcept;
     double gain() const noexcept;
     double error() const noexcept { return seen_.error_against(base_); }

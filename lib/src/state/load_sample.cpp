@@ -37,9 +37,9 @@ load_sample load_sample::between(const load_reading& before, const load_reading&
 void load_sample::add(const load_sample& other, double weight) noexcept
 {
     using self = load_sample;
-    for (const auto sum : {&self::time, &self::busy_time, &self::waiting_time, &self::offered,
-                           &self::turned_away, &self::ended, &self::overran, &self::runs,
-                           &self::run_sum, &self::run_squares})
+    for (const auto sum :
+         {&self::time, &self::busy_time, &self::waiting_time, &self::offered, &self::turned_away,
+          &self::ended, &self::overran, &self::runs, &self::run_sum, &self::run_squares})
         this->*sum += weight * other.*sum;
 }
 

@@ -45,7 +45,8 @@ private:
         if (total_.time == 0)
             return 0;
         const double change = std::log(sample.run_time() / total_.run_time());
-        if (std::abs(change) < std::max(least_change, errors_of_change * sample.error_against(total_)))
+        if (std::abs(change) <
+            std::max(least_change, errors_of_change * sample.error_against(total_)))
             return 0;
         return change > 0 ? 1 : -1;
     }

@@ -26,7 +26,8 @@ public:
         } else if (now.busy >= limit) {
             due_in_ -= now.time - before.time;
         }
-        if (due_in_ > seconds::zero() || (now.backlog == 0 && now.turned_away == before.turned_away))
+        if (due_in_ > seconds::zero() ||
+            (now.backlog == 0 && now.turned_away == before.turned_away))
             return false;
         due_in_ = pace;
         return true;

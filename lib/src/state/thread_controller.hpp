@@ -44,7 +44,7 @@ private:
     struct retreat
     {
         std::size_t limit; ///< Before the first.
-        double run_time; ///< At the last.
+        double run_time;   ///< At the last.
     };
 
     void review_stall(const load_reading& before, const load_reading& now) noexcept;

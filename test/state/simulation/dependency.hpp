@@ -71,7 +71,8 @@ public:
 private:
     double rate() const
     {
-        const double crowding = std::max(static_cast<double>(served_.size()) / limits_.processors, 1.0);
+        const double crowding =
+            std::max(static_cast<double>(served_.size()) / limits_.processors, 1.0);
         return speed_ / crowding / (1 + limits_.thrashing * (crowding - 1));
     }
 

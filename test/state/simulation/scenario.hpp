@@ -51,9 +51,9 @@ struct disturbance
 struct scenario
 {
     contention limits;
-    double work = 0.01;     ///< The mean time of a call that is alone.
-    double variation = 0.4; ///< Its deviation as a share of that; 1 makes it exponential.
-    double rate = 0;        ///< Of Poisson arrivals.
+    double work = 0.01;      ///< The mean time of a call that is alone.
+    double variation = 0.4;  ///< Its deviation as a share of that; 1 makes it exponential.
+    double rate = 0;         ///< Of Poisson arrivals.
     std::size_t clients = 0; ///< Each calls again when it has its answer.
     std::size_t batch = 0;   ///< Tasks that come at the start.
     double patience = 0.3;

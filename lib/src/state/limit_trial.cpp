@@ -52,10 +52,10 @@ limit_trial::verdict limit_trial::judge_slack() const noexcept
     return seen_.ended < turnovers * static_cast<double>(to_) ? verdict::open : verdict::keeps_up;
 }
 
-// Whether more tasks would add little. One that looks good costs nothing, and so gets longer.
+// Whether more tasks would add little. A step down that looks good costs nothing, and so gets longer.
 bool limit_trial::is_spent() const noexcept
 {
-    const double errors_in_step = score() > 0 ? 12 : 7;
+    const double errors_in_step = !is_upward() && score() > 0 ? 12 : 7;
     constexpr double far_more_exact = 2.5;
     return errors_in_step * seen_.error() <= width() ||
            far_more_exact * seen_.error() <= base_.error() || seen_.is_ample();

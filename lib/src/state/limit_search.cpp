@@ -11,7 +11,7 @@ std::optional<limit_trial> limit_search::next_trial(std::size_t chosen,
                                                     const load_sample& base) noexcept
 {
     const bool can_rise = chosen < most_ && base.waiting_time + base.turned_away > 0;
-    const bool can_fall = chosen > least_;
+    const bool can_fall = chosen > least_ && is_worth_lowering(chosen, base);
     if (rest_for_ > 0 || !(can_rise || can_fall))
         return std::nullopt;
     const bool is_upward = can_rise && (is_upward_ || !can_fall);
@@ -97,6 +97,15 @@ void limit_search::start(bool is_upward, double step) noexcept
     step_up_ = step_down_ = step;
     successes_ = narrow_failures_ = 0;
     rest_for_ = 0;
+}
+
+// A few threads at a low rate take long to judge, and to save one of them is worth little.
+bool limit_search::is_worth_lowering(std::size_t chosen, const load_sample& base) noexcept
+{
+    constexpr std::size_t few_threads = 6;
+    constexpr double low_rate = 100;
+    return chosen > few_threads || base.ended >= low_rate * base.time || base.is_ample() ||
+           base.are_many_late();
 }
 
 double& limit_search::step_of(const limit_trial& trial) noexcept

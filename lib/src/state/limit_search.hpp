@@ -44,6 +44,8 @@ private:
     static constexpr double cautious = doubling / 2;
     static constexpr double memory_of_harm = 30; // seconds
 
+    static bool is_worth_lowering(std::size_t chosen, const load_sample& base) noexcept;
+
     void start(bool is_upward, double step) noexcept;
     double& step_of(const limit_trial& trial) noexcept;
     double higher_limit(double chosen, const load_sample& base) const noexcept;

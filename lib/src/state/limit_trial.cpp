@@ -52,7 +52,8 @@ limit_trial::verdict limit_trial::judge_slack() const noexcept
     return seen_.ended < turnovers * static_cast<double>(to_) ? verdict::open : verdict::keeps_up;
 }
 
-// Whether more tasks would add little. A step down that looks good costs nothing, and so gets longer.
+// Whether more tasks would add little. A step down that looks good costs nothing, and so gets
+// longer.
 bool limit_trial::is_spent() const noexcept
 {
     const double errors_in_step = !is_upward() && score() > 0 ? 12 : 7;

@@ -51,6 +51,12 @@ bool load_sample::is_bound_by(std::size_t limit) const noexcept
            turned_away > many_refusals * offered;
 }
 
+bool load_sample::are_many_late() const noexcept
+{
+    constexpr double many = 0.2, several = 5;
+    return late_share() > many && overran >= several;
+}
+
 bool load_sample::is_ample() const noexcept
 {
     constexpr double ample_time = 2, ample_tasks = 200;

@@ -30,6 +30,9 @@ struct load_sample
     /// Whether the limit, rather than the arrivals, decided how much was done.
     bool is_bound_by(std::size_t limit) const noexcept;
 
+    /// Whether enough tasks overran for fewer threads to be worth a trial.
+    bool are_many_late() const noexcept;
+
     /// Whether a longer one would be more stale than exact.
     bool is_ample() const noexcept;
 

@@ -133,18 +133,16 @@ void thread_controller::review_chosen(const load_sample& sample) noexcept
     if (fit == recent_load::fit::changed)
         search_.start_over();
 
-    constexpr double many_late = 0.2, several = 5;
     const load_sample& base = recent_.total();
-    const bool are_many_late = base.late_share() > many_late && base.overran >= several;
     if (base.is_bound_by(chosen_)) {
-        if (are_many_late)
+        if (base.are_many_late())
             search_.expect_cut();
         trial_ = search_.next_trial(chosen_, base);
         if (trial_)
             window_.restart();
     } else if (search_.is_wary()) {
         return; // only a trial may add threads
-    } else if (are_many_late) {
+    } else if (base.are_many_late()) {
         // The limit is made to bind, so that trials can judge it.
         move(static_cast<std::size_t>(sample.busy()), cause::overruns);
         search_.note_harm();

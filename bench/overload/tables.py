@@ -39,8 +39,10 @@ def goodput(trials: list[Trial], peers: list[Contender]) -> str:
         share, goal = trial.share(OURS), trial.scenario.goal
         return f"≥ {goal:.0%}: {'failed' if share is None else verdict(share >= goal)}"
 
+    goals = ["Its goal", *map(judged, trials), ""]
+    phases = ["Its worst phase", *(percent(t.share_in_worst_phase(OURS)) for t in trials), ""]
     return table(["Goodput", *(trial.name for trial in trials), "Worst case"],
-                 [row(OURS), ["Its goal", *map(judged, trials), ""], *map(row, peers)])
+                 [row(OURS), goals, phases, *map(row, peers)])
 
 
 def comparison(trials: list[Trial], peers: list[Contender]) -> str:

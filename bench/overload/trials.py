@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: BSL-1.0
 """Runs the contenders through a scenario, and works out what each kept."""
 
+import math
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from statistics import mean
 from typing import NamedTuple
@@ -42,16 +44,26 @@ class Trial:
     drift: float = 0  # The largest relative change in a measured capacity during the trial.
     records: dict[Contender, Record] = field(default_factory=dict)  # Only of those that ran.
 
-    def share(self, contender: Contender) -> float | None:
-        """Answers in time, over what was offered or the capacity, whichever is less in a phase."""
-        if not (record := self.records.get(contender)):
-            return None
-        possible, begin = 0.0, FIRST_COUNTED
+    def by_phase(self, contender: Contender) -> Iterator[tuple[int, float]]:
+        """The answers in time, and the most possible: the lesser of the offers and the capacity."""
+        begin = FIRST_COUNTED
         for phase, capacity in zip(self.scenario.phases, self.capacities):
-            ticks = record.ticks[begin:round(phase.end / TICK)]
-            possible += min(sum(tick.offered for tick in ticks), capacity * TICK * len(ticks))
-            begin += len(ticks)
-        return record.counted("answered") / possible
+            if ticks := self.records[contender].ticks[begin:round(phase.end / TICK)]:
+                yield (sum(tick.answered for tick in ticks),
+                       min(sum(tick.offered for tick in ticks), capacity * TICK * len(ticks)))
+                begin += len(ticks)
+
+    def share(self, contender: Contender) -> float | None:
+        if contender not in self.records:
+            return None
+        answered, possible = zip(*self.by_phase(contender))
+        return math.fsum(answered) / math.fsum(possible)
+
+    def share_in_worst_phase(self, contender: Contender) -> float | None:
+        """A slow phase has few possible answers, so it weighs little in the whole run's share."""
+        if contender not in self.records:
+            return None
+        return min(answers / possible for answers, possible in self.by_phase(contender) if possible)
 
 
 def closed_loop_rate(trial: Trial, phase: Phase, callers: int, seconds: float) -> float:

@@ -68,13 +68,15 @@ BOOST_AUTO_TEST_CASE(clean_up_inside_a_cancelled_body)
 {
     spillway::pool db(1);
     bool is_rolled_back = false;
-    const auto roll_back = [&] { is_rolled_back = true; };
+    const auto roll_back = [&]() -> asio::awaitable<void> {
+        co_await db.async_submit([&] { is_rolled_back = true; }, asio::use_awaitable);
+    };
     const auto body = [&]() -> asio::awaitable<void> {
         asio::steady_timer work(co_await asio::this_coro::executor, 1h);
         co_await work.async_wait(asio::as_tuple(asio::use_awaitable));
 
         co_await asio::this_coro::reset_cancellation_state();
-        co_await db.async_submit(spillway::no_deadline, roll_back, asio::use_awaitable);
+        co_await spillway::with({spillway::no_deadline, spillway::deadline(5s)}, roll_back());
     };
     support::run_here([&] { return spillway::with(spillway::deadline(300ms), body); });
     BOOST_TEST(is_rolled_back);

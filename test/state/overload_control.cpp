@@ -66,6 +66,17 @@ BOOST_FIXTURE_TEST_CASE(tasks_go_stale_at_twice_the_bound_but_not_while_the_pool
     BOOST_TEST(control.stale_before().has_value());
 }
 
+BOOST_FIXTURE_TEST_CASE(a_stall_is_forgotten_once_quick_tasks_follow_a_lull, controlled)
+{
+    for (int i = 0; i < 200; ++i)
+        look(4, 1);
+    reading.ended += 4;
+    look(0, 0);
+    BOOST_TEST(capacity(4) == 0U);
+    work_for(5ms, 0);
+    BOOST_TEST(capacity(4) == 20U);
+}
+
 BOOST_FIXTURE_TEST_CASE(it_sleeps_when_the_pool_has_been_idle_for_a_while, controlled)
 {
     work_for(10ms, 0);

@@ -91,6 +91,15 @@ BOOST_AUTO_TEST_CASE(it_settles_where_a_dependency_begins_to_thrash)
     check_settles(run_seeds(draw::large_thrashing));
 }
 
+BOOST_AUTO_TEST_CASE(it_does_not_take_quick_failures_for_throughput)
+{
+    const std::vector<run> runs = run_seeds(draw::failing_fast, 2);
+    BOOST_TEST(goodput(runs) > 0.8);
+    BOOST_TEST(highest(runs, [](const run& each) {
+                   return each.result.mean_limit / each.plan.limits.knee();
+               }) < 4);
+}
+
 BOOST_AUTO_TEST_CASE(it_follows_a_change_in_the_tasks)
 {
     BOOST_TEST(goodput(run_seeds(draw::slowdown_without_contention, 2)) > 0.9);

@@ -11,6 +11,7 @@
 
 #include <boost/asio/detached.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
+#include <boost/asio/spawn.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 
@@ -335,6 +336,51 @@ BOOST_AUTO_TEST_CASE(what_a_stopped_task_throws_is_nested_in_the_deadlines_error
         }
         return false;
     });
+}
+
+BOOST_AUTO_TEST_CASE(a_body_need_not_suspend)
+{
+    pool io(1);
+    const auto cached = []() -> asio::awaitable<int> { co_return 7; };
+    for (int i = 0; i < 10; ++i)
+        BOOST_TEST(asio::co_spawn(io, with(deadline(1h), cached), asio::use_future).get() == 7);
+}
+
+BOOST_AUTO_TEST_CASE(a_stackful_coroutines_calls_have_its_deadline)
+{
+    pool db(1);
+    asio::io_context io;
+    bool has_inherited = false;
+    asio::spawn(
+        io,
+        [&](const asio::yield_context& yield) {
+            has_inherited =
+                with(deadline(1h), [&] { return db.async_submit(has_deadline, yield); });
+        },
+        asio::detached);
+    io.run();
+    BOOST_TEST(has_inherited);
+}
+
+BOOST_AUTO_TEST_CASE(hooks_are_free_of_the_deadline_that_they_hear_of)
+{
+    transcript log;
+    pool db({.core_threads = 1,
+             .queue = spillway::unbounded(),
+             .on_refusal = [&](const auto&) { db.submit(log.task("refusal")).get(); },
+             .on_error = [&](const auto&) { db.submit(log.task("error")).get(); }});
+    with(deadline(0s), [&] { db.submit([] {}); });
+    BOOST_TEST(log.await(2) == "refusal error");
+}
+
+BOOST_AUTO_TEST_CASE(no_call_waits_for_room_past_its_deadline)
+{
+    pool db(one_thread(spillway::synchronous(spillway::wait_for_room)));
+    const gate held;
+    occupy(db, held);
+    for (int i = 0; i < 300; ++i)
+        BOOST_TEST(ending_of(db.submit(deadline(i * 100ns), [] {})) == "late");
+    BOOST_TEST(eventually([&] { return db.stats().expired == 300; }));
 }
 
 BOOST_AUTO_TEST_CASE(the_awaiters_cancellation_reaches_the_body)

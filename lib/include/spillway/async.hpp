@@ -33,16 +33,26 @@ public:
         return timer_executor(*target_, timers_);
     }
 
+    /// Asio starts a stackful coroutine's call on the thread's own stack, outside that coroutine's
+    /// scopes.
+    template <class Token>
+    void prepare_for()
+    {
+        if constexpr (has_yield<std::decay_t<Token>>)
+            callers_context_ = context::current();
+    }
+
 protected:
     pool& target() const noexcept { return *target_; }
 
     call_site take_site() const noexcept
     {
-        return {*target_, timers_ ? std::exchange(timers_, nullptr) : nullptr};
+        return {*target_, timers_ ? std::exchange(timers_, nullptr) : nullptr, callers_context_};
     }
 
 private:
     pool* target_;
+    context callers_context_;
     mutable std::shared_ptr<call_timers> timers_;
 };
 
@@ -95,6 +105,7 @@ auto initiate_job(Initiation initiation, Token&& token, Args... args)
         std::conditional_t<yield_rethrows<token_type>, opaque_exception, std::exception_ptr>;
     using value =
         std::conditional_t<Reply == reply::exception_and_result, boost::system::result<T>, T>;
+    initiation.template prepare_for<Token>();
     const auto initiate = [&] {
         return boost::asio::async_initiate<Token, typename signature_of<error, value>::type>(
             std::move(initiation), token, std::move(args)..., is_detached_token<token_type>);
@@ -211,8 +222,10 @@ auto pool::async_spawn(const call_options& call, boost::asio::any_io_executor st
 template <class Token>
 auto pool::async_acquire_permit(Token&& token)
 {
+    detail::initiate_acquire initiation{{*this}};
+    initiation.prepare_for<Token>();
     return boost::asio::async_initiate<Token, void(boost::system::error_code, permit)>(
-        detail::initiate_acquire{{*this}}, token);
+        std::move(initiation), token);
 }
 
 template <class Token>

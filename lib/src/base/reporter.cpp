@@ -18,6 +18,17 @@ void write_error_line(const std::string& text)
     std::fputs(("spillway: " + printable(text) + '\n').c_str(), stderr);
 }
 
+// What a hook does about a task that was late, such as logging through a pool, must not be refused
+// for that task's deadline, and so call the hook again.
+template <class Hook, class Argument>
+void call_without_deadline(const Hook& hook, const Argument& argument)
+{
+    std::optional<context_scope> scope;
+    if (time_left())
+        scope.emplace(request_terms::key, current_terms_under({.drops_deadline = true}));
+    hook(argument);
+}
+
 } // namespace
 
 std::string reporter::describe() const
@@ -31,7 +42,7 @@ void reporter::report(const std::exception_ptr& error) const noexcept
         std::string aside;
         try {
             if (options_.on_error) {
-                options_.on_error(error);
+                call_without_deadline(options_.on_error, error);
                 return;
             }
         } catch (...) {
@@ -64,11 +75,17 @@ void reporter::report_task_failure(task_frame& frame) const noexcept
         report(error);
 }
 
+void reporter::report_refusal(boost::system::error_code reason) const noexcept
+{
+    if (options_.on_refusal)
+        guard([&] { call_without_deadline(options_.on_refusal, reason); });
+}
+
 void reporter::report_refusal(boost::system::error_code reason,
                               const context& values) const noexcept
 {
     if (options_.on_refusal)
-        call_in_context(values, [&] { call_hook(options_.on_refusal, reason); });
+        call_in_context(values, [&] { report_refusal(reason); });
 }
 
 void reporter::report_refusal(boost::system::error_code reason, const job& refused) const noexcept

@@ -31,6 +31,7 @@ public:
     /// From the catch block of the task that ran in `frame`.
     void report_task_failure(task_frame& frame) const noexcept;
 
+    void report_refusal(boost::system::error_code reason) const noexcept;
     void report_refusal(boost::system::error_code reason, const context& values) const noexcept;
     void report_refusal(boost::system::error_code reason, const job& refused) const noexcept;
 

@@ -9,14 +9,25 @@
 
 namespace spillway::detail {
 
-void cancel_channel::open(boost::asio::any_io_executor strand)
+void cancel_channel::open(const boost::asio::any_io_executor& strand, time_point deadline)
 {
-    {
-        const std::lock_guard guard(lock_);
-        if (signal_) // or the coroutine has ended already
-            strand_ = std::move(strand);
+    std::unique_ptr<boost::asio::steady_timer> timer;
+    if (deadline != never) {
+        timer = std::make_unique<boost::asio::steady_timer>(strand, deadline);
+        timer->async_wait([self = shared_from_this()](boost::system::error_code error) {
+            if (!error)
+                self->send(boost::asio::cancellation_type::terminal);
+        });
     }
-    emit_wanted();
+    std::unique_lock guard(lock_);
+    if (!signal_) // the coroutine has ended already
+        return;
+    strand_ = strand;
+    timer_ = std::move(timer);
+    const auto early = wanted_;
+    guard.unlock();
+    if (!!early) // not emitted here, where it could make Asio 1.81 throw out of the spawn itself
+        send(early);
 }
 
 void cancel_channel::send(boost::asio::cancellation_type type)
@@ -34,6 +45,7 @@ void cancel_channel::close() noexcept
     std::unique_lock guard(lock_);
     const boost::asio::any_io_executor strand = std::move(strand_);
     const auto signal = std::move(signal_);
+    const auto timer = std::move(timer_);
     guard.unlock();
 }
 

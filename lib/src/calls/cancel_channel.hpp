@@ -3,26 +3,29 @@
 
 #include "base/spin_lock.hpp"
 
+#include <spillway/detail/time.hpp>
+
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 #include <memory>
 
 namespace spillway::detail {
 
-/// Carries cancellation from any thread to a coroutine that runs on a strand.
+/// Carries cancellation to a coroutine that runs on a strand: from any thread, and at its deadline.
 class cancel_channel : public std::enable_shared_from_this<cancel_channel>
 {
 public:
     /// For the coroutine. What is sent waits until `open`.
     boost::asio::cancellation_slot slot() noexcept { return signal_->slot(); }
 
-    /// Call on the strand, which is tracked, once the coroutine has been spawned.
-    void open(boost::asio::any_io_executor strand);
+    /// Call once the coroutine has been spawned. `strand` is tracked.
+    void open(const boost::asio::any_io_executor& strand, time_point deadline);
 
     void send(boost::asio::cancellation_type type);
 
-    /// Lets go of the executors, which the signal holds too.
+    /// Call when the spawn has completed, as the signal holds its state. Lets go of the executors.
     void close() noexcept;
 
 private:
@@ -30,6 +33,7 @@ private:
 
     spin_lock lock_;
     boost::asio::any_io_executor strand_;
+    std::unique_ptr<boost::asio::steady_timer> timer_; // the strand's context ends its wait with it
     std::shared_ptr<boost::asio::cancellation_signal> signal_ =
         std::make_shared<boost::asio::cancellation_signal>();
     boost::asio::cancellation_type wanted_ = boost::asio::cancellation_type::none;

@@ -32,6 +32,9 @@ void handler_job::launch(boost::intrusive_ptr<handler_job> self, call_site site,
         self->enlist(*to.context, site.target, site.coroutine_home, self->timers_ != nullptr);
     try {
         const initiation_scope scope;
+        std::optional<context_scope> callers;
+        if (!site.values.empty())
+            callers.emplace(std::move(site.values));
         job::start(self, site.target, route::async, call);
     } catch (...) { // it will never be delivered, but its cancellation slot may keep it
         self->thread_finder_.reset();

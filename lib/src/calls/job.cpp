@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "base/interruption.hpp"
+#include "calls/late_error.hpp"
 #include "context/request_terms.hpp"
 #include "run/intake.hpp"
 #include "run/wait_graph.hpp"
@@ -141,7 +142,7 @@ void job::refuse(job_ptr self, error_code reason) noexcept
 bool job::run_if_queued_here()
 {
     core* const host = host_pool.load(std::memory_order_acquire);
-    if (!host || !host->is_run_by_this_thread())
+    if (!host || !host->is_run_by_this_thread() || (leaves_running_ && deadline != never))
         return false;
     while (run_if_queued(*host, *this) && key) {
     }
@@ -209,10 +210,12 @@ try {
 
 void job::note_exception(std::exception_ptr error, const context& values) noexcept
 {
-    if (!claim_delivery())
-        return origin_pool->report_in(values, error);
-    exception_ = std::move(error);
-    context_ = values;
+    if (claim_delivery()) {
+        exception_ = std::move(error);
+        context_ = values;
+    } else if (!is_mere_cancellation(error)) { // of that, its awaiter has heard
+        origin_pool->report_in(values, error);
+    }
 }
 
 void job::invoke_stoppably()

@@ -89,9 +89,8 @@ void job::disarm() noexcept
 error_code job::reason_not_to_start(time_point time) noexcept
 {
     const time_point queue_end = expiry_->queue_end;
-    const bool can_be_interrupted =
-        stop_.stop_possible() || leaves_running_ || needs_ == needs::worker_and_permit;
-    if (deadline == never || !can_be_interrupted)
+    if (deadline == never ||
+        !(stop_.stop_possible() || leaves_running_)) // a coroutine has its own timer
         disarm();
     if (time >= deadline)
         return errc::deadline_exceeded;
@@ -121,7 +120,8 @@ bool job::interrupt(cancellation_type type, error_code reason)
     if (verdict.load(std::memory_order_acquire) != static_cast<unsigned char>(outcome::completed) ||
         delivery_.load(std::memory_order_relaxed) == delivery::at_end)
         return false;
-    cancel_coroutine(type);
+    if (reason != errc::deadline_exceeded)
+        cancel_coroutine(type);
     // The weaker types promise that nothing has happened, which a running task cannot keep.
     if (!(type & cancellation_type::terminal) || is_interrupted_.exchange(true))
         return false;

@@ -9,4 +9,7 @@ namespace spillway::detail {
 /// `errc::deadline_exceeded`, in which the exception is nested if it says anything more.
 std::exception_ptr as_late_error(const std::exception_ptr& error) noexcept;
 
+/// Whether it says only that a task was cancelled or interrupted.
+bool is_mere_cancellation(const std::exception_ptr& error) noexcept;
+
 } // namespace spillway::detail

@@ -29,6 +29,7 @@ private:
     void destroy_function() noexcept override;
     void deliver(job_ptr self) noexcept override;
     void* target(const std::type_info& type) noexcept override;
+    void build_posted_task() noexcept override { function(); }
     task take_posted_task() noexcept override;
 
     const std::thread::id caller_ = std::this_thread::get_id();

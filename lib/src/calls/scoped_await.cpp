@@ -11,7 +11,6 @@
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 namespace spillway::detail {
@@ -37,17 +36,8 @@ awaitable<void> spawn_and_return(const any_io_executor& executor, awaitable<void
 awaitable<void> cancel_at(time_point limit, std::shared_ptr<cancel_channel> channel,
                           any_io_executor strand, awaitable<void> body)
 {
-    namespace asio = boost::asio;
-    const auto close = [](cancel_channel* open) { open->close(); };
-    const std::unique_ptr<cancel_channel, decltype(close)> closer(channel.get(), close);
-    asio::steady_timer timer(strand, limit);
-    if (limit != never) {
-        timer.async_wait([channel](boost::system::error_code error) {
-            if (!error)
-                channel->send(asio::cancellation_type::terminal);
-        });
-    }
-    channel->open(asio::prefer(strand, asio::execution::outstanding_work.tracked));
+    channel->open(boost::asio::prefer(strand, boost::asio::execution::outstanding_work.tracked),
+                  limit);
     co_await std::move(body);
 }
 
@@ -79,6 +69,7 @@ awaitable<void> await_changed(request_options change, awaitable<void> body)
     const auto cancellation = co_await asio::this_coro::cancellation_state;
     asio::cancellation_slot slot = cancellation.slot();
     any_io_executor home = own;
+    std::shared_ptr<cancel_channel> closer;
     if (limit != never || dropped != never) {
         // Asio's cancellation is not thread-safe, so the timer and the body share a strand.
         home = serialised(own);
@@ -89,6 +80,7 @@ awaitable<void> await_changed(request_options change, awaitable<void> body)
                     channel->send(type);
             });
         }
+        closer.reset(channel.get(), [channel](cancel_channel* open) { open->close(); });
         slot = channel->slot();
         body = cancel_at(limit, channel, home, std::move(body));
     }

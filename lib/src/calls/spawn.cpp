@@ -63,8 +63,9 @@ struct coroutine_launcher::first_step
             turn->pass();
         if (!channel)
             return spawn(std::move(started), bound, {});
+        const time_point deadline = started.get().deadline;
         spawn(std::move(started), bound, channel->slot());
-        channel->open(std::move(tracked));
+        channel->open(tracked, deadline);
     }
 
     running_job started;

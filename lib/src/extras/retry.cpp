@@ -7,6 +7,7 @@
 #include <spillway/detail/pool_access.hpp>
 #include <spillway/pool.hpp>
 #include <spillway/retry.hpp>
+#include <spillway/with.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
 
@@ -73,7 +74,9 @@ private:
                 pool& target = work.get_executor().context();
                 const reporter& errors = reporter_of(target);
                 errors.call_in_context(task_access::context_of(refused), [&] {
-                    errors.guard([this] { rule->give_up(std::move(refused)); });
+                    errors.guard([this] {
+                        with(no_deadline, [this] { rule->give_up(std::move(refused)); });
+                    });
                 });
             }
         }

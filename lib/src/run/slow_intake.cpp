@@ -156,6 +156,8 @@ private:
         };
         const std::unique_ptr<core, decltype(destroy_evicted)> guard(&target_, destroy_evicted);
         fill(target_, offered_.source, result.reserved);
+        if (posted_)
+            posted_->build_posted_task();
         return {};
     }
 
@@ -178,7 +180,7 @@ private:
         else if (offered_.built)
             target_.report_refusal(reason, offered_.source.type->context_of(offered_.built));
         else // the task would have had its caller's context
-            target_.call_hook(target_.fixed().on_refusal, error_code(reason));
+            target_.report_refusal(reason);
         return reason;
     }
 
@@ -227,6 +229,7 @@ private:
 
     core& target_;
     const request& offered_;
+    const job_ptr posted_ = offered_.owner && offered_.owner->is_posted ? offered_.owner : nullptr;
     task_queue::reader evictor_;
     ordered_task_ptr memory_;
     arrival task_{.source = offered_.source,

@@ -72,6 +72,12 @@ admission scheduler::decide(const arrival& task, effects& then) noexcept
     if (life_.is_closed() && !is_handler)
         return refuse(errc::closed, task.order);
 
+    // Its alarm has rung and found it nowhere, so nothing would end a wait for room.
+    if (task.node && task.node->verdict.load(std::memory_order_acquire) ==
+                         static_cast<unsigned char>(outcome::expired))
+        return refuse(now() >= task.node->deadline ? errc::deadline_exceeded : errc::expired,
+                      task.order);
+
     flow* owner = &order_.plain_flow();
     if (task.order.is_plain()) {
         if (!queue_.make_space(*task.source.type))
@@ -134,12 +140,14 @@ admission scheduler::place_in_running_pool(const arrival& task, flow& owner, eff
         now = now.without_free_workers();
     const bool has_room = task.is_follow_up || (is_ordered_ ? has_room_in_order(task, owner, now)
                                                             : now.has_room(limits_));
+    if (!has_room)
+        return overflow(task, owner, now, is_late, then);
     if (is_late) {
-        if (!has_room || !control_.forecast().takes_trial(time))
+        if (!control_.forecast().takes_trial(time))
             return refuse(errc::deadline_exceeded, task.order);
         task.node->is_trial = true;
     }
-    return has_room ? enqueue(task, owner, now) : overflow(task, owner, now, then);
+    return enqueue(task, owner, now);
 }
 
 // Counts a post to a stopped pool. Returns true for the first that is clearly one too many.
@@ -187,7 +195,7 @@ void scheduler::turn_away(outcome way, const task_class& order) noexcept
     count_offer(order);
 }
 
-admission scheduler::overflow(const arrival& task, flow& owner, const load& now,
+admission scheduler::overflow(const arrival& task, flow& owner, const load& now, bool is_late,
                               effects& then) noexcept
 {
     using enum admission::step;
@@ -199,6 +207,8 @@ admission scheduler::overflow(const arrival& task, flow& owner, const load& now,
     from.is_keyed = task.order.is_keyed;
     const auto [action, could_not_refuse, allowance] = decide_overflow(rule.type(), from);
 
+    if (is_late && queues(action)) // anywhere else, it may be in time
+        return refuse(errc::deadline_exceeded, task.order);
     if (could_not_refuse && !std::exchange(has_reported_handler_, true))
         return {.next = report_could_not_refuse, .policy_name = rule.name()};
     const bool is_thread = action == overflow_action::wait;

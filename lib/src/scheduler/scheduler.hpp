@@ -409,7 +409,8 @@ private:
     void append_job(const place& at, const task_source& source) noexcept;
     admission decide(const arrival& task, effects& then) noexcept;
     admission place_in_running_pool(const arrival& task, flow& owner, effects& then) noexcept;
-    admission overflow(const arrival& task, flow& owner, const load& now, effects& then) noexcept;
+    admission overflow(const arrival& task, flow& owner, const load& now, bool is_late,
+                       effects& then) noexcept;
     admission enqueue(const arrival& task, flow& owner, load now) noexcept;
     reservation append_any(const arrival& task, flow& owner) noexcept;
     admission evict_for(const arrival& task, flow& owner, const load& now, effects& then) noexcept;

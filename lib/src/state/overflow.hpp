@@ -20,6 +20,12 @@ enum class overflow_action : unsigned char {
     drop,
 };
 
+constexpr bool queues(overflow_action action) noexcept
+{
+    using enum overflow_action;
+    return action == queue_over_bound || action == wait || action == suspend || action == evict;
+}
+
 struct caller
 {
     route way{};

@@ -25,13 +25,21 @@ void service_pace::review(const load_reading& before, const load_reading& now) n
         std::shift_right(past_.begin(), past_.end(), 1);
         past_.front() = {ended, std::exchange(work_since_, 0)};
     }
+    past_.front().precedes_lull |= now.busy < now.workers;
 
     // Several stretches, as a worker may have had no processor for the whole of one.
     constexpr std::size_t fewest_stretches = 6;
     constexpr double fewest_tasks = 32;
     stretch recent{0, work_since_};
+    bool has_had_lull = false;
     for (std::size_t i = 0; i < past_.size(); ++i) {
-        if (i >= fewest_stretches && recent.tasks >= fewest_tasks)
+        // A stall that is over must not keep the queue so short that few tasks come to outweigh it.
+        constexpr double far_dearer = 16;
+        has_had_lull |= past_[i].precedes_lull;
+        const bool is_past_stall =
+            has_had_lull && recent.tasks > 0 &&
+            past_[i].work * recent.tasks > far_dearer * recent.work * past_[i].tasks;
+        if (is_past_stall || (i >= fewest_stretches && recent.tasks >= fewest_tasks))
             break;
         recent.tasks += past_[i].tasks;
         recent.work += past_[i].work;

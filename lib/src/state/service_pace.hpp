@@ -24,6 +24,7 @@ private:
     {
         double tasks = 0;
         double work = 0; // in seconds of one worker
+        bool precedes_lull = false;
     };
 
     std::array<stretch, 16> past_{}; // newest first; a task has ended in each

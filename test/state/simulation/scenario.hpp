@@ -60,10 +60,11 @@ struct scenario
     bool has_deadlines = true;
     bool honours_stop = true;
     bool first_task_hangs = false;
-    double failing = 0;     ///< The share of tasks that throw.
-    double thread_cost = 0; ///< Added to a new thread's first task.
-    double jitter = 0;      ///< How far the dependency's speed strays, as a share.
-    double places = -1;     ///< In the queue; if negative, its bound is 50 ms.
+    double failing = 0;      ///< The share of tasks that throw.
+    bool fails_fast = false; ///< The dependency turns down calls past its knee, in a millisecond.
+    double thread_cost = 0;  ///< Added to a new thread's first task.
+    double jitter = 0;       ///< How far the dependency's speed strays, as a share.
+    double places = -1;      ///< In the queue; if negative, its bound is 50 ms.
     disturbance change;
     double length = 24;
 };

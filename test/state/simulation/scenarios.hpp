@@ -175,6 +175,13 @@ inline scenario noisy_machine(dice& d)
     return plan;
 }
 
+inline scenario failing_fast(dice& d)
+{
+    scenario plan = connections(d);
+    plan.fails_fast = true;
+    return plan;
+}
+
 inline scenario no_deadlines(dice& d)
 {
     scenario plan = any_dependency(d);

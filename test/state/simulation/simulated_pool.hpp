@@ -68,6 +68,8 @@ private:
         double offered;
         double started = 0;
         bool has_ended = false;
+        bool is_called = false;
+        bool is_turned_down = false;
     };
 
     static spillway::duration span(double time)
@@ -232,6 +234,15 @@ private:
 
     void call(std::size_t id)
     {
+        if (tasks_[id].is_turned_down)
+            return end(id);
+        if (plan_.fails_fast && calls_ >= plan_.limits.knee()) {
+            tasks_[id].is_turned_down = true;
+            connecting_.emplace(time_ + 0.001, id);
+            return;
+        }
+        tasks_[id].is_called = true;
+        ++calls_;
         const double size =
             plan_.variation == 1 ? dice_.exponential() : dice_.lognormal(plan_.variation);
         dependency_.enter({id, size * plan_.work * current_.work});
@@ -244,7 +255,8 @@ private:
         const seconds took(time_ - tasks_[id].started);
         --now_.busy;
         ++now_.ended;
-        now_.failed += dice_.chance(plan_.failing) ? 1 : 0;
+        calls_ -= tasks_[id].is_called ? 1 : 0;
+        now_.failed += dice_.chance(plan_.failing) || tasks_[id].is_turned_down ? 1 : 0;
         now_.run_time.sum += took;
         const auto& bounds = spillway::histogram::bounds;
         const auto bucket = std::lower_bound(bounds.begin(), bounds.end(), span(took.count()));
@@ -253,7 +265,7 @@ private:
             now_.overran += is_late ? 1 : 0;
             forecast_.note_run(instant(), span(took.count()), is_late && plan_.honours_stop);
         }
-        seen_.answered += time_ >= warm_up && !is_late ? 1 : 0;
+        seen_.answered += time_ >= warm_up && !is_late && !tasks_[id].is_turned_down ? 1 : 0;
         if (plan_.clients > 0)
             offer();
     }
@@ -273,6 +285,7 @@ private:
     std::deque<std::size_t> running_; // that a deadline would stop, earliest first
     std::set<std::pair<double, std::size_t>> connecting_;
     std::size_t threads_ = 0;
+    double calls_ = 0; // in the dependency
 
     spillway::detail::thread_controller controller_{1, max_threads, 1};
     spillway::detail::service_pace pace_;

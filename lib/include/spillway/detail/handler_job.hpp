@@ -17,6 +17,7 @@ struct call_site
 {
     pool& target;
     std::shared_ptr<call_timers> timers;
+    context values = {}; ///< In place of the current context, unless it is empty.
     const boost::asio::execution_context* coroutine_home = nullptr;
 };
 

@@ -83,6 +83,7 @@ public:
     void note_spilled(std::shared_ptr<const policy_target> target) noexcept
     {
         spilled_to_ = std::move(target);
+        stays = is_awaited_ ? patience::by_pools_policy : patience::endless;
     }
 
     /// Whether `finish` may run the user's handler on this thread, which is then not free.
@@ -90,6 +91,10 @@ public:
 
     /// The function, if it is of that type.
     virtual void* target(const std::type_info&) noexcept { return nullptr; }
+
+    /// For a job from `try_post`, once it is queued: no worker must wait for its caller's next
+    /// steps.
+    virtual void build_posted_task() noexcept {}
 
     /// Ends a job from `try_post` that is in no queue, and returns its task; otherwise does
     /// nothing.

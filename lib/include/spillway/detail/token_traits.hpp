@@ -101,6 +101,11 @@ constexpr bool is_awaitable_handler()
         return is_awaitable_handler<wrapped_t<Handler>>();
 }
 
+template <class Token>
+inline constexpr bool has_yield = yield_token<Token> || has_yield<wrapped_t<Token>>;
+template <>
+inline constexpr bool has_yield<void> = false;
+
 /// Whether a `yield_context` gets the exception as its first argument, and so is to throw it.
 template <class Token>
 inline constexpr bool yield_rethrows = yield_token<Token> || yield_rethrows<wrapped_t<Token>>;

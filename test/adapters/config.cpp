@@ -91,6 +91,68 @@ niceness = +19)");
     }
 }
 
+BOOST_FIXTURE_TEST_CASE(a_bound_in_time_may_come_with_a_count, ini)
+{
+    const std::string start = "[a]\nwhen_full = discard\n";
+    const spillway::queue_options alone = settings_of(start + "max_wait = 50 ms").queue;
+    BOOST_TEST((alone.max_wait() == 50ms && alone.when_full().name() == std::string("discard")));
+    BOOST_TEST((alone.capacity() == spillway::bounded(50ms, spillway::discard).capacity()));
+
+    const spillway::queue_options both = settings_of(start + "max_wait = 2s\nqueue = 7").queue;
+    BOOST_TEST((both.max_wait() == 2s && both.capacity() == 7U));
+
+    for (const std::string rest :
+         {"queue = 7", "queue = 7\nmax_wait = never", "queue = synchronous\nmax_wait = never"})
+        BOOST_TEST(!settings_of(start + rest).queue.max_wait(), rest);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_bound_in_time_or_adaptive_growth_that_cannot_work_is_refused, ini)
+{
+    const std::pair<std::string, std::string> mistakes[] = {
+        {"max_wait = 0", "max_wait (0) must be positive"},
+        {"max_wait = 0ms", "max_wait (0ms) must be positive"},
+        {"max_wait = -5ms", "max_wait (-5ms) is negative"},
+        {"max_wait = 50", "max_wait (50) is not a time"},
+        {"max_wait = 50ms", "when_full is missing"},
+        {"max_wait = 1s\nqueue = unbounded",
+         "max_wait (1s) cannot bound a queue that is unbounded"},
+        {"max_wait = 1s\nqueue = synchronous",
+         "max_wait (1s) cannot bound a queue that is synchronous"},
+        {"queue = 50ms", "queue (50ms) is not a whole number; for a bound in time, use max_wait"},
+        {"growth = adaptive\nqueue = unbounded",
+         "growth (adaptive) has no room to grow; set max_threads"},
+        {"max_threads = 4\ncore_threads = 4\ngrowth = adaptive\nqueue = unbounded",
+         "max_threads (4) leaves growth_order::adaptive no room to grow"},
+    };
+    for (const auto& [lines, problem] : mistakes)
+        refuses("[a]\n" + lines, "2: pool \"a\": " + problem);
+    refuses("[a]\nmax_wait = never\nwhen_full = reject", "1: pool \"a\": queue is missing");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_reload_makes_a_pool_self_sizing_and_fixed_again, ini)
+{
+    const std::string start = "[a]\nmax_threads = 9\nwhen_full = reject\n";
+    const std::string fixed = start + "core_threads = 4\nqueue = 7";
+    spillway::configured_pools pools(holding(fixed));
+    const spillway::pool& db = pools.at("a");
+
+    holding(start + "growth = Adaptive\nmax_wait = 50ms");
+    const strings changes = pools.reload();
+    BOOST_TEST(changes == (strings{"pool \"a\": core_threads from 4 to 1",
+                                   "pool \"a\": queue from 7 to 65536",
+                                   "pool \"a\": max_wait from never to 50ms",
+                                   "pool \"a\": growth from queue_first to adaptive"}),
+               boost::test_tools::per_element());
+    const spillway::pool_stats sizing = db.stats();
+    BOOST_TEST((sizing.core_threads == 1U && sizing.thread_limit == 1U && sizing.max_wait == 50ms));
+    BOOST_TEST(pools.reload().empty());
+
+    holding(fixed);
+    BOOST_TEST(pools.reload().size() == 4U);
+    const spillway::pool_stats again = db.stats();
+    BOOST_TEST((again.thread_limit == 9U && again.capacity == 7U && !again.max_wait));
+}
+
 BOOST_FIXTURE_TEST_CASE(times_read_as_people_write_them, ini)
 {
     const std::pair<std::string, spillway::duration> times[] = {

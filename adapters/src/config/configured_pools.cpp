@@ -111,11 +111,11 @@ std::vector<std::string> configured_pools::reload()
                                     ": its section is missing; removing a pool needs a restart");
     }
 
-    // Every plan is valid, and gives all four settings, so no pool can refuse its own.
+    // Every plan is valid, and gives every live setting, so no pool can refuse its own.
     for (auto& [member, plan] : plans) {
         const options& wanted = plan.settings;
-        member->workers.reconfigure(
-            {wanted.core_threads, wanted.max_threads, wanted.keep_alive, wanted.queue});
+        member->workers.reconfigure({wanted.core_threads, wanted.max_threads, wanted.keep_alive,
+                                     wanted.queue, wanted.growth});
         member->spill_target = std::move(plan.spill_target);
     }
     return changes;

@@ -34,10 +34,20 @@ constexpr pool_key field_key(std::string_view name, bool changes_live = false)
             [](const pool_plan& plan) { return written(plan.settings.*Field); }};
 }
 
-queue_options queue_of(std::size_t capacity, policy when_full)
+queue_options queue_of(std::size_t capacity, std::optional<duration> max_wait, policy when_full)
 {
-    return capacity == 0 ? synchronous(std::move(when_full))
-                         : bounded(capacity, std::move(when_full));
+    return capacity == 0
+               ? synchronous(std::move(when_full))
+               : bounded(max_wait.value_or(duration::max()), std::move(when_full), capacity);
+}
+
+bool is_time_with_unit(const std::string& text)
+try {
+    duration span{};
+    read_value(text, span);
+    return span > duration::zero();
+} catch (const std::invalid_argument&) {
+    return false;
 }
 
 void read_queue(const std::string& text, pool_plan& plan, const spill_targets&)
@@ -49,17 +59,39 @@ void read_queue(const std::string& text, pool_plan& plan, const spill_targets&)
     if (word != "synchronous") {
         if (word.find_first_of("0123456789") == std::string::npos)
             throw std::invalid_argument("is not a capacity, synchronous or unbounded");
+        if (is_time_with_unit(text))
+            throw std::invalid_argument("is not a whole number; for a bound in time, use max_wait");
         read_value(text, capacity);
         if (capacity == 0) // other servers take it to mean no limit
             throw std::invalid_argument("is ambiguous; write synchronous or unbounded");
     }
-    plan.settings.queue = queue_of(capacity, reject);
+    plan.settings.queue = queue_of(capacity, std::nullopt, reject);
 }
 
 std::string write_queue(const pool_plan& plan)
 {
     const std::optional<std::size_t> capacity = plan.settings.queue.capacity();
     return !capacity ? "unbounded" : *capacity == 0 ? "synchronous" : written(*capacity);
+}
+
+void read_max_wait(const std::string& text, pool_plan& plan, const spill_targets&)
+{
+    duration max_wait{};
+    read_value(text, max_wait);
+    if (max_wait == duration::zero())
+        throw std::invalid_argument("must be positive; for no waiting, write queue = synchronous");
+    if (max_wait == duration::max())
+        return;
+    const std::size_t capacity = plan.settings.queue.capacity().value_or(0);
+    if (capacity == 0)
+        throw std::invalid_argument("cannot bound a queue that is " + write_queue(plan) +
+                                    "; make queue a capacity, or leave it out");
+    plan.settings.queue = queue_of(capacity, max_wait, reject);
+}
+
+std::string write_max_wait(const pool_plan& plan)
+{
+    return written(plan.settings.queue.max_wait().value_or(duration::max()));
 }
 
 policy read_policy(const std::string& text, pool_plan& plan, const spill_targets& targets)
@@ -93,7 +125,8 @@ void read_when_full(const std::string& text, pool_plan& plan, const spill_target
     const std::optional<std::size_t> capacity = plan.settings.queue.capacity();
     if (!capacity)
         throw std::invalid_argument("has no effect, as an unbounded queue never fills");
-    plan.settings.queue = queue_of(*capacity, read_policy(text, plan, targets));
+    plan.settings.queue =
+        queue_of(*capacity, plan.settings.queue.max_wait(), read_policy(text, plan, targets));
 }
 
 std::string write_when_full(const pool_plan& plan)
@@ -109,14 +142,15 @@ std::string write_when_full(const pool_plan& plan)
     return text;
 }
 
-// They are read in this order, and `when_full` needs `queue`.
+// They are read in this order, as `queue`, `max_wait` and `when_full` each build on the last.
 constexpr std::array pool_keys{
     field_key<&options::core_threads>("core_threads", true),
     field_key<&options::max_threads>("max_threads", true),
     field_key<&options::keep_alive>("keep_alive", true),
     pool_key{"queue", true, read_queue, write_queue},
+    pool_key{"max_wait", true, read_max_wait, write_max_wait},
     pool_key{"when_full", true, read_when_full, write_when_full},
-    field_key<&options::growth>("growth"),
+    field_key<&options::growth>("growth", true),
     field_key<&options::core_threads_retire>("core_threads_retire"),
     field_key<&options::prestart>("prestart"),
     field_key<&options::max_waiting>("max_waiting"),
@@ -141,8 +175,18 @@ void check_keys(const ini_section& section)
         if (entry.value.empty())
             section.refuse(entry.key, entry.key + " has no value");
     }
-    if (!section.find("queue"))
-        section.refuse({}, "queue is missing; write a capacity, synchronous or unbounded");
+}
+
+// What the keys cannot show one at a time.
+void check_queue(const ini_section& section, const queue_options& queue)
+{
+    const bool has_queue_key = section.find("queue") != nullptr;
+    if (!has_queue_key && !queue.max_wait())
+        section.refuse({}, "queue is missing; write a capacity, synchronous or unbounded, or give "
+                           "max_wait a time");
+    if (queue.capacity() && !section.find("when_full"))
+        section.refuse(has_queue_key ? "queue" : "max_wait",
+                       "when_full is missing, and a queue that can fill needs it");
 }
 
 std::string start_of(const std::string& value)
@@ -164,7 +208,10 @@ pool_plan plan_pool(const ini_section& section, const spill_targets& targets,
                     const configured_pools::adjustment& adjust)
 {
     check_keys(section);
-    pool_plan plan{{.name = section.name, .queue = unbounded()}, {}};
+    // With no `queue` key, a bound in time has the core's own limit on the count.
+    const queue_options start =
+        section.find("queue") ? unbounded() : bounded(duration::max(), reject);
+    pool_plan plan{{.name = section.name, .queue = start}, {}};
     for (const pool_key& key : pool_keys) {
         const ini_entry* const entry = section.find(key.name);
         try {
@@ -177,11 +224,12 @@ pool_plan plan_pool(const ini_section& section, const spill_targets& targets,
                            entry->key + " (" + start_of(entry->value) + ") " + error.what());
         }
     }
-    if (plan.settings.queue.capacity() && !section.find("when_full"))
-        section.refuse("queue", "when_full is missing, and a queue that can fill needs it");
+    check_queue(section, plan.settings.queue);
 
     if (adjust)
         plan.settings = adjust(std::move(plan.settings));
+    if (plan.settings.growth == growth_order::adaptive && !plan.settings.max_threads)
+        section.refuse("growth", "growth (adaptive) has no room to grow; set max_threads");
     try {
         // With the counts filled in, as `reconfigure` would keep one that the file no longer gives.
         plan.settings = validate(plan.settings);

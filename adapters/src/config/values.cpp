@@ -76,6 +76,9 @@ long double take_time(std::string_view& text)
     return static_cast<long double>(number) * static_cast<long double>(unit->length.count());
 }
 
+// In the order of the enumeration.
+constexpr std::array<std::string_view, 3> growth_names{"queue_first", "threads_first", "adaptive"};
+
 constexpr const char* not_a_cpu_list =
     "is not a list of CPUs; write numbers and ranges with commas between them, such as 0-3, 8";
 
@@ -145,13 +148,10 @@ void read_value(const std::string& text, duration& span)
 
 void read_value(const std::string& text, growth_order& order)
 {
-    for (const growth_order known : {growth_order::queue_first, growth_order::threads_first}) {
-        if (lower_case(text) == written(known)) {
-            order = known;
-            return;
-        }
-    }
-    throw std::invalid_argument("is not queue_first or threads_first");
+    const auto* const name = std::ranges::find(growth_names, lower_case(text));
+    if (name == growth_names.end())
+        throw std::invalid_argument("is not queue_first, threads_first or adaptive");
+    order = static_cast<growth_order>(name - growth_names.begin());
 }
 
 void read_value(const std::string& text, std::vector<unsigned>& cpus)
@@ -209,7 +209,7 @@ std::string written(duration span)
 
 std::string written(growth_order order)
 {
-    return order == growth_order::queue_first ? "queue_first" : "threads_first";
+    return std::string(growth_names.at(static_cast<std::size_t>(order)));
 }
 
 std::string written(const std::vector<unsigned>& cpus)

@@ -84,6 +84,28 @@ BOOST_FIXTURE_TEST_CASE(queues_that_cannot_fill_raise_nothing, tracked)
     BOOST_TEST(run(60) == "");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_bound_in_time_that_comes_to_no_task_is_passed_by_the_first, tracked)
+{
+    stats.max_wait = 50ms;
+    stats.capacity = 0;
+    BOOST_TEST(run(60) == "");
+    stats.queued = 1;
+    BOOST_TEST(run(60) == "+queue_filling@5 ");
+    BOOST_TEST(message == R"(pool "db": queue_filling raised: queued 1/0 (max wait 50ms))");
+    stats.capacity = 40;
+    BOOST_TEST(run(60) == "-queue_filling@10 ");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_chosen_limit_may_be_in_full_use_and_parked_threads_hide_nothing, tracked)
+{
+    stats.thread_limit = stats.active = 4;
+    stats.queued = 1;
+    BOOST_TEST(run(60, finishing_tasks()) == "");
+    stats.blocked = 4;
+    BOOST_TEST(run(60) == "+starved@4 ");
+    BOOST_TEST(message.starts_with(R"(pool "db": starved raised: 4 of 4 threads)"));
+}
+
 BOOST_FIXTURE_TEST_CASE(refusals_and_caller_runs_raise_at_once_and_clear_when_they_cease, tracked)
 {
     stats.rejected = stats.caller_ran = 7;
@@ -156,6 +178,21 @@ BOOST_AUTO_TEST_CASE(a_status_line_has_levels_and_changes_and_keeps_the_name_as_
                R"(pool "a\"\x0a<b>": threads 2/4, active 1, queued 3/10, waiting 0, )"
                "completed +50, failed +0, refused +3, caller ran +0, p99 wait > 50s, "
                "p99 run <= 2.5ms, closed");
+}
+
+BOOST_AUTO_TEST_CASE(a_status_line_has_the_chosen_limit_the_bound_in_time_and_overruns)
+{
+    const spillway::pool_stats now{.threads = 12,
+                                   .max_threads = 200,
+                                   .thread_limit = 8,
+                                   .capacity = 40,
+                                   .max_wait = 50ms,
+                                   .active = 8,
+                                   .queued = 3,
+                                   .overran = 7};
+    BOOST_TEST(spillway::status_line("db", now, {.overran = 5}) ==
+               R"(pool "db": threads 12/200 (limit 8), active 8, queued 3/40 (max wait 50ms), )"
+               "waiting 0, completed +0, failed +0, refused +0, caller ran +0, overran +2");
 }
 
 /// A quick monitor, and what it has said.

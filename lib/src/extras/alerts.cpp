@@ -6,6 +6,7 @@
 #include <spillway/alerts.hpp>
 #include <spillway/detail/text.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace spillway {
@@ -25,6 +26,21 @@ double share_of(std::size_t part, std::size_t whole) noexcept
 double share_of(duration part, duration whole) noexcept
 {
     return std::chrono::duration<double>(part) / whole;
+}
+
+double queue_fill(const pool_stats& stats) noexcept
+{
+    if (stats.stopped || !stats.capacity)
+        return 0;
+    // A bound in time that comes to no task at all is passed by the first.
+    return share_of(stats.queued, std::max<std::size_t>(*stats.capacity, stats.max_wait ? 1 : 0));
+}
+
+// Threads above the chosen limit are parked, and take no task.
+std::size_t usable_threads(const pool_stats& stats) noexcept
+{
+    return detail::has_lower_limit(stats) ? std::min(stats.threads, stats.thread_limit)
+                                          : stats.threads;
 }
 
 } // namespace
@@ -86,16 +102,14 @@ alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& st
     };
 
     switch (kind) {
-    case alert_kind::high_utilisation:
+    case alert_kind::high_utilisation: // not of `thread_limit`, which is meant to be in full use
         return {share_of(stats.active, stats.max_threads) / thresholds_.utilisation,
                 thresholds_.raise_after,
                 to_string(stats.active) + " of " + to_string(stats.max_threads) +
                     " threads are active"};
-    case alert_kind::queue_filling: {
-        const std::size_t capacity = stats.stopped ? 0 : stats.capacity.value_or(0);
-        return {share_of(stats.queued, capacity) / thresholds_.queue_fill, thresholds_.raise_after,
+    case alert_kind::queue_filling:
+        return {queue_fill(stats) / thresholds_.queue_fill, thresholds_.raise_after,
                 detail::queue_text(stats)};
-    }
     case alert_kind::refusals:
         return counted(detail::increase(detail::refusals_in(last), detail::refusals_in(stats)),
                        " refused since the last check");
@@ -114,12 +128,13 @@ alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& st
 
     // The pool sees waits for its own futures and for room. Any other looks like a long task.
     const duration still = time - queue_moved_;
+    const std::size_t threads = usable_threads(stats);
     const duration limit =
-        stats.blocked >= stats.threads ? thresholds_.raise_after : thresholds_.stuck_task;
-    const bool all_taken = !stats.stopped && stats.threads > 0 && stats.active >= stats.threads;
+        stats.blocked >= threads ? thresholds_.raise_after : thresholds_.stuck_task;
+    const bool all_taken = !stats.stopped && threads > 0 && stats.active >= threads;
     return {all_taken && still > duration() && still >= limit ? 1.0 : 0.0,
             {},
-            to_string(stats.blocked) + " of " + to_string(stats.threads) +
+            to_string(stats.blocked) + " of " + to_string(std::max(threads, stats.blocked)) +
                 " threads wait for a pool, and " + to_string(stats.queued + stats.waiting) +
                 " tasks have stood still for " + detail::rounded_text(still)};
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/detail/text.hpp>
 #include <spillway/stats.hpp>
 
 #include <cstdint>
@@ -21,10 +22,17 @@ inline std::uint64_t refusals_in(const pool_stats& stats) noexcept
     return stats.rejected + stats.dropped + stats.expired;
 }
 
+/// Whether adaptive growth keeps the pool under `max_threads`.
+inline bool has_lower_limit(const pool_stats& stats) noexcept
+{
+    return stats.thread_limit > 0 && stats.thread_limit < stats.max_threads;
+}
+
 inline std::string queue_text(const pool_stats& stats)
 {
     return "queued " + std::to_string(stats.queued) +
-           (stats.capacity ? '/' + std::to_string(*stats.capacity) : "");
+           (stats.capacity ? '/' + std::to_string(*stats.capacity) : "") +
+           (stats.max_wait ? " (max wait " + rounded_text(*stats.max_wait) + ')' : "");
 }
 
 } // namespace spillway::detail

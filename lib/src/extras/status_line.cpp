@@ -20,6 +20,13 @@ std::string p99_text(const char* what, const histogram& earlier, histogram times
            detail::rounded_text(std::min(bound, histogram::bounds.back()));
 }
 
+std::string threads_text(const pool_stats& stats)
+{
+    using std::to_string;
+    return "threads " + to_string(stats.threads) + '/' + to_string(stats.max_threads) +
+           (detail::has_lower_limit(stats) ? " (limit " + to_string(stats.thread_limit) + ')' : "");
+}
+
 } // namespace
 
 std::string status_line(std::string_view pool_name, const pool_stats& stats,
@@ -29,15 +36,16 @@ std::string status_line(std::string_view pool_name, const pool_stats& stats,
     const auto more = [](std::uint64_t before, std::uint64_t after) {
         return '+' + to_string(detail::increase(before, after));
     };
-    std::string line = detail::pool_label(pool_name) + ": threads " + to_string(stats.threads) +
-                       '/' + to_string(stats.max_threads) + ", active " + to_string(stats.active) +
-                       ", " + detail::queue_text(stats) + ", waiting " + to_string(stats.waiting) +
-                       ", completed " + more(earlier.completed, stats.completed) + ", failed " +
-                       more(earlier.failed, stats.failed) + ", refused " +
-                       more(detail::refusals_in(earlier), detail::refusals_in(stats)) +
-                       ", caller ran " + more(earlier.caller_ran, stats.caller_ran) +
-                       p99_text("wait", earlier.queue_wait, stats.queue_wait) +
-                       p99_text("run", earlier.run_time, stats.run_time);
+    std::string line =
+        detail::pool_label(pool_name) + ": " + threads_text(stats) + ", active " +
+        to_string(stats.active) + ", " + detail::queue_text(stats) + ", waiting " +
+        to_string(stats.waiting) + ", completed " + more(earlier.completed, stats.completed) +
+        ", failed " + more(earlier.failed, stats.failed) + ", refused " +
+        more(detail::refusals_in(earlier), detail::refusals_in(stats)) + ", caller ran " +
+        more(earlier.caller_ran, stats.caller_ran) +
+        (stats.overran > 0 ? ", overran " + more(earlier.overran, stats.overran) : "") +
+        p99_text("wait", earlier.queue_wait, stats.queue_wait) +
+        p99_text("run", earlier.run_time, stats.run_time);
     if (stats.closed)
         line += stats.stopped ? ", stopped" : ", closed";
     return line;

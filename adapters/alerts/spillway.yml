@@ -16,13 +16,19 @@ groups:
           summary: 'Pool {{ $labels.name }} refuses {{ $value | humanizePercentage }} of its tasks.'
 
       - alert: SpillwayQueueFilling
-        expr: executor_queued_tasks / (spillway_queue_capacity_tasks > 0) > 0.8
+        # A bound in time that comes to no task at all is passed by the first.
+        expr: |
+          executor_queued_tasks / (
+            spillway_queue_capacity_tasks > 0
+              or spillway_queue_capacity_tasks + 1 and spillway_queue_max_wait_seconds < Inf
+          ) > 0.8
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: 'The queue of pool {{ $labels.name }} is {{ $value | humanizePercentage }} full.'
 
       - alert: SpillwayBusy
+        # Not against spillway_thread_limit, which is meant to be in full use.
         expr: |
           avg_over_time(executor_active_threads[5m]) / (executor_pool_max_threads > 0) > 0.9
             and spillway_closed == 0
@@ -62,9 +68,13 @@ groups:
           summary: 'I/O handlers of pool {{ $labels.name }} wait {{ $value | humanizeDuration }}.'
 
       - alert: SpillwayStarved
+        # Threads above the chosen limit are parked, and take no task.
         expr: |
           executor_queued_tasks > 0
-            and spillway_blocked_threads >= (executor_pool_size_threads > 0)
+            and (
+              spillway_blocked_threads >= (executor_pool_size_threads > 0)
+                or spillway_blocked_threads >= (spillway_thread_limit < executor_pool_max_threads)
+            )
             and rate(executor_completed_tasks_total[1m]) == 0
         for: 1m
         labels: {severity: critical}

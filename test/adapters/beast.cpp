@@ -63,6 +63,18 @@ BOOST_AUTO_TEST_CASE(statistics_are_json)
     BOOST_TEST(first.at("run_time").at("buckets").as_array().size() ==
                all.at("bucket_bounds_seconds").as_array().size() + 1);
     BOOST_TEST(all.at("pools").at(1).at("capacity").is_null());
+    BOOST_TEST(first.at("max_wait_seconds").is_null());
+}
+
+BOOST_AUTO_TEST_CASE(statistics_have_the_chosen_limit_the_bound_in_time_and_overruns)
+{
+    spillway::pool db(support::self_sizing_pool("db"));
+    const boost::json::value idle = json_at("/stats").at("pools").at(0);
+    BOOST_TEST(idle.at("thread_limit").as_int64() == 3);
+    BOOST_TEST(idle.at("max_wait_seconds").as_double() == 90);
+
+    support::overrun_once(db);
+    BOOST_TEST(json_at("/stats").at("pools").at(0).at("overran").as_int64() == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_full_pool_is_healthy_and_a_closed_one_is_not)

@@ -109,6 +109,23 @@ BOOST_AUTO_TEST_CASE(an_unbounded_queue_has_infinite_room)
                std::numeric_limits<double>::infinity());
 }
 
+BOOST_AUTO_TEST_CASE(the_chosen_limit_the_bound_in_time_and_overruns_are_published)
+{
+    spillway::pool db(support::self_sizing_pool("db"));
+    const spillway::pool fixed(small_pool("fixed"));
+    const auto series = scrape();
+    BOOST_TEST(series.at(R"(spillway_thread_limit{name="db"})") == 3);
+    BOOST_TEST(series.at(R"(executor_pool_max_threads{name="db"})") == 9);
+    BOOST_TEST(series.at(R"(spillway_queue_max_wait_seconds{name="db"})") == 90);
+    BOOST_TEST(series.at(R"(spillway_overran_tasks_total{name="db"})") == 0);
+    BOOST_TEST(series.at(R"(spillway_thread_limit{name="fixed"})") == 1);
+    BOOST_TEST(series.at(R"(spillway_queue_max_wait_seconds{name="fixed"})") ==
+               std::numeric_limits<double>::infinity());
+
+    support::overrun_once(db);
+    BOOST_TEST(scrape().at(R"(spillway_overran_tasks_total{name="db"})") == 1);
+}
+
 BOOST_AUTO_TEST_CASE(names_stay_text)
 {
     const spillway::pool markup(small_pool(support::hostile_name));

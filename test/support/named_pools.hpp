@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/future.hpp>
 #include <spillway/pool.hpp>
 
+#include <chrono>
+#include <latch>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -18,6 +22,31 @@ inline spillway::options small_pool(std::string name, std::size_t capacity = 2)
             .core_threads = 1,
             .queue = spillway::bounded(capacity, spillway::reject),
             .on_error = [](const auto&) {}};
+}
+
+/// From 3 to 9 threads, with a bound of a minute and a half; errors are ignored.
+inline spillway::options self_sizing_pool(std::string name)
+{
+    return {.name = std::move(name),
+            .core_threads = 3,
+            .max_threads = 9,
+            .queue = spillway::bounded(std::chrono::seconds(90), spillway::reject),
+            .growth = spillway::growth_order::adaptive,
+            .on_error = [](const auto&) {}};
+}
+
+/// Has one task run past its deadline. Any that start too late are refused, and do not count.
+inline void overrun_once(spillway::pool& target)
+{
+    const auto until_stopped = [](const std::stop_token& stop) {
+        std::latch stopped(1);
+        const std::stop_callback wake(stop, [&] { stopped.count_down(); });
+        stopped.wait();
+    };
+    for (auto limit = std::chrono::milliseconds(5); target.stats().completed == 0; limit *= 2) {
+        target.submit(spillway::deadline(limit), until_stopped).wait();
+        target.wait_idle();
+    }
 }
 
 } // namespace support

@@ -43,6 +43,25 @@ tests:
           - exp_labels: {name: bad, severity: warning}
             exp_annotations: {summary: 'The queue of pool bad is 90% full.'}
 
+  - name: SpillwayQueueFilling under a bound in time
+    interval: 1m
+    input_series:
+      - {series: 'executor_queued_tasks{name="bad"}', values: 9 1 9 1}
+      - {series: 'spillway_queue_capacity_tasks{name="bad"}', values: 10 0 10 0}
+      - {series: 'spillway_queue_max_wait_seconds{name="bad"}', values: 0.05+0x3}
+      - {series: 'executor_queued_tasks{name="empty"}', values: 0+0x3}
+      - {series: 'spillway_queue_capacity_tasks{name="empty"}', values: 0+0x3}
+      - {series: 'spillway_queue_max_wait_seconds{name="empty"}', values: 0.05+0x3}
+      - {series: 'executor_queued_tasks{name="synchronous"}', values: 1+0x3}
+      - {series: 'spillway_queue_capacity_tasks{name="synchronous"}', values: 0+0x3}
+      - {series: 'spillway_queue_max_wait_seconds{name="synchronous"}', values: Inf Inf Inf Inf}
+    alert_rule_test:
+      - alertname: SpillwayQueueFilling
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: 'The queue of pool bad is 100% full.'}
+
   - name: SpillwayBusy
     interval: 1m
     input_series:
@@ -51,6 +70,7 @@ tests:
       - {series: 'spillway_closed{name="bad"}', values: 0+0x15}
       - {series: 'executor_active_threads{name="good"}', values: 6+0x15}
       - {series: 'executor_pool_max_threads{name="good"}', values: 8+0x15}
+      - {series: 'spillway_thread_limit{name="good"}', values: 6+0x15}
       - {series: 'spillway_closed{name="good"}', values: 0+0x15}
       - {series: 'executor_active_threads{name="java"}', values: 8+0x15}
       - {series: 'executor_pool_max_threads{name="java"}', values: 8+0x15}
@@ -132,6 +152,28 @@ tests:
       - {series: 'executor_queued_tasks{name="working"}', values: 9+0x15}
       - {series: 'spillway_blocked_threads{name="working"}', values: 3+0x15}
       - {series: 'executor_pool_size_threads{name="working"}', values: 4+0x15}
+      - {series: 'executor_completed_tasks_total{name="working"}', values: 7+0x15}
+    alert_rule_test:
+      - alertname: SpillwayStarved
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: critical}
+            exp_annotations: {summary: 'Every thread of pool bad waits, and its queue stands still.'}
+
+  - name: SpillwayStarved with parked threads
+    interval: 30s
+    input_series:
+      - {series: 'executor_queued_tasks{name="bad"}', values: 9+0x15}
+      - {series: 'spillway_blocked_threads{name="bad"}', values: 4+0x15}
+      - {series: 'spillway_thread_limit{name="bad"}', values: 4+0x15}
+      - {series: 'executor_pool_size_threads{name="bad"}', values: 10+0x15}
+      - {series: 'executor_pool_max_threads{name="bad"}', values: 200+0x15}
+      - {series: 'executor_completed_tasks_total{name="bad"}', values: 7+0x15}
+      - {series: 'executor_queued_tasks{name="working"}', values: 9+0x15}
+      - {series: 'spillway_blocked_threads{name="working"}', values: 3+0x15}
+      - {series: 'spillway_thread_limit{name="working"}', values: 4+0x15}
+      - {series: 'executor_pool_size_threads{name="working"}', values: 10+0x15}
+      - {series: 'executor_pool_max_threads{name="working"}', values: 200+0x15}
       - {series: 'executor_completed_tasks_total{name="working"}', values: 7+0x15}
     alert_rule_test:
       - alertname: SpillwayStarved

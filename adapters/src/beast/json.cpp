@@ -38,7 +38,9 @@ json::object to_json(const pool_snapshot& pool)
         {"thread_start_failures", s.thread_start_failures},
         {"core_threads", s.core_threads},
         {"max_threads", s.max_threads},
+        {"thread_limit", s.thread_limit},
         {"capacity", nullptr},
+        {"max_wait_seconds", nullptr},
         {"active", s.active},
         {"blocked", s.blocked},
         {"queued", s.queued},
@@ -63,6 +65,7 @@ json::object to_json(const pool_snapshot& pool)
         {"waited", s.waited},
         {"queued_over_bound", s.queued_over_bound},
         {"could_not_refuse", s.could_not_refuse},
+        {"overran", s.overran},
         {"io_handlers", s.io_handlers},
         {"longest_running_seconds", in_seconds(s.longest_running)},
         {"event_loop_lag_seconds", in_seconds(s.event_loop_lag)},
@@ -71,6 +74,8 @@ json::object to_json(const pool_snapshot& pool)
     };
     if (s.capacity)
         fields["capacity"] = *s.capacity;
+    if (s.max_wait)
+        fields["max_wait_seconds"] = in_seconds(*s.max_wait);
     return fields;
 }
 

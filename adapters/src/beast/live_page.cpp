@@ -36,7 +36,7 @@ section { margin-top: 12px; padding: 12px 16px; border: 1px solid var(--rule); b
 .limits, #status { color: var(--faint); }
 .stale #status { color: var(--red); }
 .stale main { opacity: .5; }
-.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(230px, 1fr));
+.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(270px, 1fr));
   gap: 12px 24px; margin-top: 8px; }
 figure { margin: 0; min-width: 0; }
 figcaption { display: flex; gap: 10px; white-space: nowrap; overflow: hidden; font-size: 12px; }
@@ -61,14 +61,19 @@ const time = s => s === 0 ? '0' : s >= 1 ? amount(s) + ' s'
   : s >= 1e-3 ? amount(s * 1e3) + ' ms' : amount(s * 1e6) + ' \u00b5s';
 const refusals = pool => pool.rejected + pool.dropped + pool.expired;
 
-// Each line is a field of a sample, and a colour. `limit` is drawn dashed.
+// Each line is a field of a sample, and a colour. `bound` is drawn dashed. It may be far above
+// what a self-sizing pool uses, so the axis makes room for it only in samples that pass `fitsBound`.
 const charts = [
-  {title: 'Threads', format: amount, least: 2, limit: 'max_threads',
-   lines: {threads: 'faint', active: 'blue'}},
-  {title: 'Queue', format: amount, least: 2, limit: 'capacity',
+  {title: 'Threads', format: amount, least: 2, bound: 'max_threads',
+   fitsBound: sample => sample.limit === sample.max_threads,
+   lines: {limit: 'amber', threads: 'faint', active: 'blue'}},
+  {title: 'Queue', format: amount, least: 2, bound: 'capacity',
+   fitsBound: sample => sample.max_wait === null,
    lines: {queued: 'blue', waiting: 'amber'}},
-  {title: 'Wait', format: time, least: 1e-3, lines: {mean: 'blue', p99: 'amber'}},
-  {title: 'Tasks/s', format: amount, least: 2, lines: {ran: 'green', refused: 'red'}},
+  {title: 'Wait', format: time, least: 1e-3, bound: 'max_wait', fitsBound: () => true,
+   lines: {mean: 'blue', p99: 'amber'}},
+  {title: 'Tasks/s', format: amount, least: 2,
+   lines: {overran: 'amber', refused: 'red', ran: 'green'}},
 ];
 
 // The upper bound of the bucket that holds the quantile.
@@ -82,13 +87,15 @@ function quantile(counts, total, bounds, q) {
 function makeSample(card, pool, bounds, at) {
   const {threads, active, max_threads, queued, waiting, capacity} = pool;
   const sample = {at, threads, active, max_threads, queued, waiting, capacity,
-                  ran: null, refused: null, mean: null, p99: null};
+                  limit: pool.thread_limit, max_wait: pool.max_wait_seconds,
+                  ran: null, refused: null, overran: null, mean: null, p99: null};
   const before = card.pool;
   if (!before || pool.submitted < before.submitted) // a new process has new counters
     return sample;
   const seconds = (at - card.at) / 1000;
   sample.ran = (pool.completed + pool.failed - before.completed - before.failed) / seconds;
   sample.refused = (refusals(pool) - refusals(before)) / seconds;
+  sample.overran = (pool.overran - before.overran) / seconds;
   const timed = pool.queue_wait.count - before.queue_wait.count;
   if (timed > 0) {
     const counts = pool.queue_wait.buckets.map((n, i) => n - before.queue_wait.buckets[i]);
@@ -110,11 +117,14 @@ function stateOf(pool, sample) {
 function limitsOf(pool) {
   const threads = pool.core_threads === pool.max_threads
     ? pool.max_threads : `${pool.core_threads} to ${pool.max_threads}`;
+  const limit = pool.thread_limit < pool.max_threads ? `, limit now ${pool.thread_limit}` : '';
   const queue = pool.capacity === null ? 'unbounded queue'
+    : pool.max_wait_seconds !== null
+      ? `queue of ${time(pool.max_wait_seconds)}, now ${pool.capacity} tasks`
     : pool.capacity === 0 ? 'no queue' : `queue of ${pool.capacity}`;
-  return [`${threads} thread${threads === 1 ? '' : 's'}`, queue,
+  return [`${threads} thread${threads === 1 ? '' : 's'}${limit}`, queue,
           `${amount(pool.completed)} completed`, `${amount(pool.failed)} failed`,
-          `${amount(refusals(pool))} refused`].join(' \u00b7 ');
+          `${amount(refusals(pool))} refused`, `${amount(pool.overran)} overran`].join(' \u00b7 ');
 }
 
 function append(parent, tag, text = '') {
@@ -155,8 +165,9 @@ function plot({chart, canvas}, samples) {
   const theme = getComputedStyle(document.body);
   const colour = name => theme.getPropertyValue('--' + name);
 
-  const fields = [...Object.keys(chart.lines), chart.limit];
-  const top = axisTop(Math.max(chart.least, ...samples.flatMap(s => fields.map(f => s[f] ?? 0))));
+  const fitted = sample => [...Object.keys(chart.lines).map(field => sample[field] ?? 0),
+                            chart.fitsBound?.(sample) ? sample[chart.bound] ?? 0 : 0];
+  const top = axisTop(Math.max(chart.least, ...samples.flatMap(fitted)));
   const left = 46, right = width - 2, floor = height - 16, ceiling = 10;
   const x = at => right - (samples.at(-1).at - at) / spanMs * (right - left);
   const y = value => floor - value / top * (floor - ceiling);
@@ -173,6 +184,8 @@ function plot({chart, canvas}, samples) {
   pen.textAlign = 'left';
   pen.fillText(`${spanMs / 1000} s ago`, left, height - 2);
 
+  pen.rect(0, ceiling - 2, width, height);
+  pen.clip();
   const line = (field, name, thickness, dashes) => {
     pen.beginPath();
     samples.forEach((sample, i) => {
@@ -186,7 +199,7 @@ function plot({chart, canvas}, samples) {
     pen.setLineDash(dashes);
     pen.stroke();
   };
-  if (chart.limit) line(chart.limit, 'faint', 1, [3, 3]);
+  if (chart.bound) line(chart.bound, 'faint', 1, [3, 3]);
   for (const [field, name] of Object.entries(chart.lines)) line(field, name, 1.75, []);
 }
 

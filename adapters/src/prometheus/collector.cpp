@@ -34,6 +34,11 @@ double capacity_of(const pool_stats& s)
     return s.capacity ? sample_value(*s.capacity) : no_limit;
 }
 
+double max_wait_of(const pool_stats& s)
+{
+    return s.max_wait ? sample_value(*s.max_wait) : no_limit;
+}
+
 // Builds families that have a series for each pool. `read` takes a pool_stats, or is a member.
 class family_list
 {
@@ -142,17 +147,24 @@ void add_spillway_metrics(family_list& list)
                  "Tasks that were queued although the pool was full.");
     list.counter("spillway_could_not_refuse_tasks_total", &s::could_not_refuse,
                  "Handlers that met a refusing policy, and cannot be refused.");
+    list.counter("spillway_overran_tasks_total", &s::overran,
+                 "Tasks that were still running at their deadline.");
     list.counter("spillway_io_handlers_total", &s::io_handlers, "Handlers run by the reactor.");
     list.counter("spillway_started_threads_total", &s::threads_started, "Threads started.");
     list.counter("spillway_retired_threads_total", &s::threads_retired, "Threads retired.");
     list.counter("spillway_thread_start_failures_total", &s::thread_start_failures,
                  "Threads that could not be started.");
 
+    list.gauge("spillway_thread_limit", &s::thread_limit,
+               "The limit that adaptive growth has chosen; otherwise the most threads.");
     list.gauge("spillway_peak_threads", &s::peak_threads, "The most threads so far.");
     list.gauge("spillway_blocked_threads", &s::blocked,
                "Active threads that wait for a future or for room in a pool.");
-    list.gauge("spillway_queue_capacity_tasks", capacity_of,
-               "The limit on queued tasks; +Inf if there is none.");
+    list.gauge(
+        "spillway_queue_capacity_tasks", capacity_of,
+        "The limit on queued tasks, which moves under a bound in time; +Inf if there is none.");
+    list.gauge("spillway_queue_max_wait_seconds", max_wait_of,
+               "The queue's bound in time; +Inf if there is none.");
     list.gauge("spillway_queue_peak_tasks", &s::peak_queued, "The most queued tasks so far.");
     list.gauge("spillway_queue_excess_tasks", &s::over_bound, "Queued tasks above the capacity.");
     list.gauge("spillway_waiting_calls", &s::waiting, "Threads and coroutines that wait for room.");

@@ -112,6 +112,42 @@ BOOST_FIXTURE_TEST_CASE(a_storm_of_refusals_is_one_record_with_a_count, collecte
     BOOST_TEST(count("terminated") == 1U);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_refusal_for_a_deadline_is_not_called_a_full_pool, collected)
+{
+    spillway::pool db(
+        spillway::logged(support::one_thread(spillway::unbounded()), {.interval = 1h}));
+    BOOST_CHECK_THROW(db.submit(spillway::deadline(0s), [] {}).get(), spillway::refused);
+    db.join();
+
+    BOOST_TEST(text(records("deadline_exceeded").at(0), "Message") ==
+               R"(pool "pool": 1 refused: the deadline could not be met)");
+    BOOST_TEST(count("full") == 0U);
+}
+
+BOOST_FIXTURE_TEST_CASE(moves_of_the_limit_say_why_and_end_at_the_limit_in_force, collected)
+{
+    using enum spillway::limit_change::cause;
+    std::vector<std::size_t> limits;
+    spillway::options settings = support::one_thread(spillway::unbounded());
+    settings.on_limit_change = [&](spillway::limit_change change) { limits.push_back(change.to); };
+    settings = spillway::logged(std::move(settings), {.interval = 1h, .burst = 1});
+    settings.on_limit_change({1, 4, stall});
+    settings.on_limit_change({4, 8, more_throughput});
+    settings.on_limit_change({8, 6, no_gain});
+    settings.on_termination();
+
+    const auto moves = records("limit_changed");
+    BOOST_REQUIRE(moves.size() == 2U);
+    BOOST_TEST(text(moves[0], "Message") == R"(pool "pool": the thread limit moved from 1 to 4: )" +
+                                                std::string(describe(stall)));
+    BOOST_TEST(text(moves[1], "Message") ==
+               R"(pool "pool": 2 more moves of the thread limit, the last from 8 to 6: )" +
+                   std::string(describe(no_gain)));
+    BOOST_TEST(level_of(moves[0]) == level::info);
+    BOOST_TEST(count("limit_changed") == 3U);
+    BOOST_TEST(limits == (std::vector<std::size_t>{4, 8, 6}));
+}
+
 BOOST_FIXTURE_TEST_CASE(no_count_is_lost_to_a_race_or_waits_for_another_event, collected)
 {
     spillway::pool db(

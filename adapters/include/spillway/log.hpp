@@ -28,8 +28,8 @@ struct log_options
     /// The longest that events are counted before their count is written.
     saturating_duration interval = std::chrono::seconds(5);
 
-    /// How many failures, thread starts and thread stops each get a record of their own in one
-    /// interval. The rest are counted, as refusals always are.
+    /// How many failures, thread starts, thread stops and moves of the thread limit each get a
+    /// record of their own in one interval. The rest are counted, as refusals always are.
     std::size_t burst = 5;
 
     /// For a program that has its own severity type. By default, the trivial level itself.

@@ -28,6 +28,12 @@ struct tally
     std::atomic<std::uint64_t> unwritten{0}; // in no record yet
 };
 
+std::string text_of(const limit_change& change)
+{
+    return "from " + std::to_string(change.from) + " to " + std::to_string(change.to) + ": " +
+           describe(change.why);
+}
+
 class pool_log
 {
 public:
@@ -48,10 +54,11 @@ public:
 
     void refused(boost::system::error_code reason)
     {
-        count(reason == errc::closed    ? closed_
-              : reason == errc::expired ? expired_
-              : reason == errc::dropped ? dropped_
-                                        : full_);
+        count(reason == errc::closed              ? closed_
+              : reason == errc::expired           ? expired_
+              : reason == errc::dropped           ? dropped_
+              : reason == errc::deadline_exceeded ? late_
+                                                  : full_);
     }
 
     void failed(const std::exception_ptr& error)
@@ -68,6 +75,15 @@ public:
 
     void thread_started() { write_or_count(starts_, "a thread started"); }
     void thread_stopped() { write_or_count(stops_, "a thread stopped"); }
+
+    void limit_moved(limit_change change)
+    {
+        {
+            const std::lock_guard lock(mutex_);
+            last_move_ = change;
+        }
+        write_or_count(moves_, "the thread limit moved " + text_of(change));
+    }
 
     void terminated()
     {
@@ -121,16 +137,25 @@ private:
         }
     }
 
+    std::string count_text(const tally& kind, std::uint64_t events)
+    {
+        std::string text = std::to_string(events) + kind.counted_as;
+        if (&kind == &moves_) { // so that the log always ends at the limit in force
+            const std::lock_guard lock(mutex_);
+            text += text_of(last_move_);
+        }
+        return text;
+    }
+
     void write_counts() noexcept
     {
-        for (tally* const kind :
-             {&full_, &closed_, &expired_, &dropped_, &failures_, &starts_, &stops_}) {
+        for (tally* const kind : {&full_, &closed_, &expired_, &dropped_, &late_, &failures_,
+                                  &starts_, &stops_, &moves_}) {
             kind->seen = 0;
             const std::uint64_t events = kind->unwritten.exchange(0);
             try {
                 if (events > 0)
-                    write(kind->level, kind->event, std::to_string(events) + kind->counted_as,
-                          events);
+                    write(kind->level, kind->event, count_text(*kind, events), events);
             } catch (...) { // a sink has failed; the count goes in the next record
                 kind->unwritten += events;
             }
@@ -143,11 +168,14 @@ private:
     tally closed_{severity::warning, "closed", " refused: the pool is closed"};
     tally expired_{severity::warning, "expired", " expired in the queue"};
     tally dropped_{severity::warning, "dropped", " dropped by the policy"};
+    tally late_{severity::warning, "deadline_exceeded", " refused: the deadline could not be met"};
     tally failures_{severity::error, "failed", " more unhandled exceptions"};
     tally starts_{severity::debug, "thread_started", " more threads started"};
     tally stops_{severity::debug, "thread_stopped", " more threads stopped"};
+    tally moves_{severity::info, "limit_changed", " more moves of the thread limit, the last "};
 
     std::mutex mutex_;
+    limit_change last_move_; // guarded by `mutex_`
     std::condition_variable_any changed_;
     std::atomic<bool> in_interval_{false};
     std::jthread thread_;
@@ -171,6 +199,7 @@ options logged(options settings, const log_options& how)
     log_before(settings.on_error, log, &pool_log::failed);
     log_before(settings.on_thread_start, log, &pool_log::thread_started);
     log_before(settings.on_thread_stop, log, &pool_log::thread_stopped);
+    log_before(settings.on_limit_change, log, &pool_log::limit_moved);
     log_before(settings.on_termination, log, &pool_log::terminated);
     return settings;
 }

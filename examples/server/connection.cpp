@@ -3,10 +3,13 @@
 #include "connection.hpp"
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/deferred.hpp>
 #include <boost/asio/detached.hpp>
+#include <boost/asio/experimental/parallel_group.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/beast/core/read_size.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 
@@ -80,7 +83,7 @@ asio::awaitable<std::optional<response>> connection::next_response()
 {
     error_code error;
     parser_.emplace().body_limit(limits_.body_bytes);
-    stream_.expires_after(limits_.timeout);
+    stream_.expires_after(has_hung_up_ ? std::chrono::milliseconds(0) : limits_.timeout);
     co_await http::async_read(stream_, buffer_, *parser_,
                               asio::redirect_error(asio::use_awaitable, error));
     const request asked = parser_->release();
@@ -90,13 +93,52 @@ asio::awaitable<std::optional<response>> connection::next_response()
     if (error)
         co_return complaint(error);
 
-    response reply = co_await handler_(asked);
+    std::optional<response> reply = co_await answer_unless_hung_up(asked);
+    if (!reply)
+        co_return std::nullopt;
     const bool is_last = is_stopping_ && buffer_.size() == 0; // pipelined requests count too
-    reply.version(asked.version());
-    reply.keep_alive(asked.keep_alive() && !is_last);
+    reply->version(asked.version());
+    reply->keep_alive(asked.keep_alive() && !is_last);
     if (asked.method() == http::verb::head)
-        reply.body().clear();
+        reply->body().clear();
     co_return reply;
+}
+
+// Not `a || b`, which would go on waiting for a hang-up after the handler had thrown.
+asio::awaitable<std::optional<response>> connection::answer_unless_hung_up(const request& asked)
+try {
+    const auto strand = stream_.get_executor();
+    auto both = asio::experimental::make_parallel_group(
+        asio::co_spawn(strand, handler_(asked), asio::deferred),
+        asio::co_spawn(strand, await_hang_up(), asio::deferred));
+    auto [order, failure, reply, watch_failure] =
+        co_await both.async_wait(asio::experimental::wait_for_one(), asio::use_awaitable);
+    if (failure)
+        std::rethrow_exception(failure);
+    co_return std::move(reply);
+} catch (const boost::system::system_error& error) {
+    if (error.code() != asio::error::operation_aborted)
+        throw;
+    co_return std::nullopt;
+}
+
+// The end of the stream comes after any pipelined requests, so those are read and kept.
+asio::awaitable<void> connection::await_hang_up()
+{
+    if (has_hung_up_)
+        co_return;
+    error_code error;
+    auto token = asio::redirect_error(asio::use_awaitable, error);
+    while (const std::size_t room = boost::beast::read_size(buffer_, 4096)) {
+        const std::size_t bytes =
+            co_await stream_.socket().async_read_some(buffer_.prepare(room), token);
+        buffer_.commit(bytes);
+        has_hung_up_ = error && error != asio::error::operation_aborted;
+        if (error)
+            co_return;
+    }
+    // With the buffer full, only a reset can be seen.
+    co_await stream_.socket().async_wait(asio::socket_base::wait_error, token);
 }
 
 // Closing a socket that has unread bytes resets it, and the client may then lose the response.

@@ -28,6 +28,8 @@ public:
 
 private:
     asio::awaitable<std::optional<response>> next_response();
+    asio::awaitable<std::optional<response>> answer_unless_hung_up(const request& asked);
+    asio::awaitable<void> await_hang_up();
     asio::awaitable<void> close_gently();
     static asio::awaitable<void> close_when_idle(std::weak_ptr<connection> target);
     bool is_idle();
@@ -38,6 +40,7 @@ private:
     boost::beast::flat_buffer buffer_;
     std::optional<http::request_parser<http::string_body>> parser_; // only while reading
     bool is_stopping_ = false;
+    bool has_hung_up_ = false; // Asio reports that once: another read would wait for ever
 };
 
 } // namespace example

@@ -18,7 +18,8 @@ namespace http = boost::beast::http;
 using request = http::request<http::string_body>;
 using response = http::response<http::string_body>;
 
-/// Answers one request. It runs on the connection's strand, so it must not block.
+/// Answers one request. It runs on the connection's strand, so it must not block. It is cancelled
+/// if the client hangs up, and may then throw `operation_aborted`.
 using request_handler = std::function<asio::awaitable<response>(const request&)>;
 
 /// What clients may cost the server.

@@ -57,19 +57,17 @@ int serve_with_usual_pools(const settings& chosen)
 {
     spillway::pool slow(spillway::logged({
         .name = "slow",
-        .core_threads = 4,
-        .max_threads = 16,
+        .max_threads = 200,
         .keep_alive = 10s,
-        .queue = spillway::bounded(32, spillway::reject),
-        .growth = spillway::growth_order::threads_first,
-        .max_queue_time = 2s,
+        .queue = spillway::bounded(200ms, spillway::reject),
+        .growth = spillway::growth_order::adaptive,
     }));
     spillway::pool cpu(spillway::logged({
         .name = "cpu",
         .queue = spillway::bounded(64, spillway::reject),
         .max_queue_time = 2s,
     }));
-    return serve(chosen, routes(&slow, &cpu), {slow, cpu});
+    return serve(chosen, routes(&slow, &cpu, chosen.deadline), {slow, cpu});
 }
 
 int serve_with_configured_pools(const settings& chosen)
@@ -79,14 +77,16 @@ int serve_with_configured_pools(const settings& chosen)
     });
     const reloader on_hangup(pools);
     const pool_list all = pools.all(); // a pool may spill to one before it, so the last goes first
-    return serve(chosen, routes(&pools.at("slow"), &pools.at("cpu")), {all.rbegin(), all.rend()});
+    return serve(chosen, routes(&pools.at("slow"), &pools.at("cpu"), chosen.deadline),
+                 {all.rbegin(), all.rend()});
 }
 
 // The same server without Spillway, for comparison.
 int serve_on_shared_threads(const settings& chosen)
 {
     asio::io_context io;
-    listener server(io.get_executor(), chosen.endpoint, chosen.limits, routes(nullptr, nullptr));
+    listener server(io.get_executor(), chosen.endpoint, chosen.limits,
+                    routes(nullptr, nullptr, chosen.deadline));
     asio::signal_set signals(io, SIGTERM, SIGINT);
     signals.async_wait([&](const boost::system::error_code&, int) { server.stop(); });
     announce(server);

@@ -7,6 +7,7 @@
 #include "work.hpp"
 
 #include <spillway/async.hpp>
+#include <spillway/with.hpp>
 
 #include <boost/asio/use_awaitable.hpp>
 
@@ -52,7 +53,19 @@ response unavailable(const boost::system::error_code& refusal)
     return reply;
 }
 
-asio::awaitable<response> offload(spillway::pool* pool, offloaded route, std::string_view query)
+bool is_overload(const boost::system::error_code& error)
+{
+    return error != spillway::errc::deadline_exceeded && error != asio::error::operation_aborted;
+}
+
+response internal_error(const std::exception& error)
+{
+    log_error(error.what());
+    return text(http::status::internal_server_error, "internal error");
+}
+
+asio::awaitable<response> offload(spillway::pool* pool, offloaded route, std::string_view query,
+                                  spillway::deadline limit)
 {
     const std::optional<unsigned> amount = parse_query(query, route);
     if (!amount)
@@ -64,10 +77,11 @@ asio::awaitable<response> offload(spillway::pool* pool, offloaded route, std::st
     if (pool == nullptr)
         co_return text(http::status::ok, work({}));
 
-    const auto answer = co_await pool->async_offer(work, asio::use_awaitable);
-    if (!answer)
+    const auto answer =
+        co_await spillway::with(limit, pool->async_offer(work, asio::use_awaitable));
+    if (!answer && is_overload(answer.error()))
         co_return unavailable(answer.error());
-    co_return text(http::status::ok, *answer);
+    co_return text(http::status::ok, answer.value()); // throws any other error
 }
 
 // A proxy's id is kept, but only if it is safe to put in a header and a log line.
@@ -108,13 +122,18 @@ try {
     if (path == "/fast")
         co_return text(http::status::ok, "hello");
     if (path == "/slow")
-        co_return co_await offload(slow_, slow_route, query);
+        co_return co_await offload(slow_, slow_route, query, deadline_);
     if (path == "/cpu")
-        co_return co_await offload(cpu_, cpu_route, query);
+        co_return co_await offload(cpu_, cpu_route, query, deadline_);
     co_return text(http::status::not_found, "try /fast, /slow, /cpu or /pools");
+} catch (const boost::system::system_error& error) {
+    if (error.code() == spillway::errc::deadline_exceeded)
+        co_return text(http::status::gateway_timeout, error.code().message());
+    if (error.code() == asio::error::operation_aborted)
+        throw; // nobody is left to answer
+    co_return internal_error(error);
 } catch (const std::exception& error) {
-    log_error(error.what());
-    co_return text(http::status::internal_server_error, "internal error");
+    co_return internal_error(error);
 }
 
 } // namespace example

@@ -14,11 +14,16 @@ namespace example {
 ///   - `/slow?ms=50` stands for a call to a blocking driver;
 ///   - `/cpu?n=100000` counts the primes below `n`;
 ///   - `/metrics`, `/health`, `/stats` and `/pools` show the pools.
+///
+/// A request that a pool refuses gets 503, and one that cannot meet its deadline gets 504.
 class routes
 {
 public:
     /// With null pools, the work is done on the I/O threads, as it is in a server without Spillway.
-    routes(spillway::pool* slow, spillway::pool* cpu) : slow_(slow), cpu_(cpu) {}
+    routes(spillway::pool* slow, spillway::pool* cpu, spillway::duration deadline)
+        : slow_(slow), cpu_(cpu), deadline_(deadline)
+    {
+    }
 
     asio::awaitable<response> operator()(const request& asked) const;
 
@@ -27,6 +32,7 @@ private:
 
     spillway::pool* slow_;
     spillway::pool* cpu_;
+    spillway::deadline deadline_;
     spillway::status_handlers status_;
 };
 

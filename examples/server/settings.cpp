@@ -54,6 +54,7 @@ std::optional<settings> parse_command_line(int argc, char** argv)
         "for comparison: no pools, but one io_context on this many threads");
     add("max-connections", number(chosen.limits.connections), "more wait to be accepted");
     add("timeout-ms", number(chosen.limits.timeout.count()), "to read a request or write a reply");
+    add("deadline-ms", number(chosen.deadline.count()), "to answer a request; then it gets 504");
     add("grace-ms", number(chosen.grace.count()), "for the pools to finish after SIGTERM");
 
     po::variables_map given;
@@ -72,6 +73,7 @@ std::optional<settings> parse_command_line(int argc, char** argv)
     chosen.limits.connections = number_between(given, "max-connections", 1, 1'000'000);
     chosen.limits.timeout =
         std::chrono::milliseconds(number_between(given, "timeout-ms", 1, hour_ms));
+    chosen.deadline = std::chrono::milliseconds(number_between(given, "deadline-ms", 1, hour_ms));
     chosen.grace = std::chrono::milliseconds(number_between(given, "grace-ms", 0, hour_ms));
     if (given.contains("config"))
         chosen.config_file = given["config"].as<std::string>();

@@ -4,10 +4,12 @@
 
 #include "request_id.hpp"
 
+#include <boost/asio/error.hpp>
+#include <boost/system/system_error.hpp>
+
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
-#include <stdexcept>
 
 namespace example {
 namespace {
@@ -15,7 +17,7 @@ namespace {
 void throw_if_stopped(const std::stop_token& stop)
 {
     if (stop.stop_requested())
-        throw std::runtime_error("the work was stopped");
+        throw boost::system::system_error(boost::asio::error::operation_aborted);
 }
 
 bool is_prime(unsigned number)

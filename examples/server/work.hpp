@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
-// Stand-ins for an application's own work. Each throws if it is asked to stop, which happens only
-// when a shutdown has run out of time.
+// Stand-ins for an application's own work. Each throws `operation_aborted` if it is asked to stop:
+// its deadline has passed, its client has hung up, or a shutdown has run out of time.
 
 #include <stop_token>
 #include <string>

@@ -25,8 +25,9 @@ using support::eventually;
 using support::server_process;
 using arguments = std::vector<std::string>;
 
-const arguments any_port{"--port=0"};
-const arguments shared{"--port=0", "--shared=3"};
+const std::string far_deadline = "--deadline-ms=600000";
+const arguments any_port{"--port=0", far_deadline};
+const arguments shared{"--port=0", far_deadline, "--shared=3"};
 
 // A slow pool of one thread and one place in the queue.
 std::string tiny_pools(const std::string& more = "")
@@ -35,6 +36,10 @@ std::string tiny_pools(const std::string& more = "")
            "[slow]\ncore_threads = 1\nqueue = 1\nwhen_full = reject\n" +
            more;
 }
+
+// A slow pool that holds 48 requests, however long they wait.
+const std::string roomy_pools = "[cpu]\nqueue = 1\nwhen_full = reject\n"
+                                "[slow]\ncore_threads = 16\nqueue = 32\nwhen_full = reject\n";
 
 std::string get_text(const std::string& target, const std::string& headers = "")
 {
@@ -82,6 +87,14 @@ public:
         boost::system::error_code error;
         socket_.read_some(buffer_.prepare(1), error);
         return buffer_.size() == 0 && error == asio::error::eof;
+    }
+
+    void stop_sending() { socket_.shutdown(tcp::socket::shutdown_send); }
+
+    void reset()
+    {
+        socket_.set_option(tcp::socket::linger(true, 0));
+        socket_.close();
     }
 
     bool has_reply() const { return socket_.available() > 0; }
@@ -142,7 +155,7 @@ BOOST_AUTO_TEST_CASE(each_route_runs_on_its_own_pool)
 
 BOOST_AUTO_TEST_CASE(each_request_takes_its_own_id_to_the_worker)
 {
-    const server_process server(any_port);
+    const server_process server(any_port, roomy_pools);
     std::deque<client> users;
     for (int i = 0; i < 20; ++i)
         users.emplace_back(server);
@@ -246,7 +259,7 @@ BOOST_AUTO_TEST_CASE(silent_clients_time_out)
     const server_process server({"--port=0", "--timeout-ms=300"});
     client silent(server), stalled(server);
     stalled.send("GET /fa");
-    BOOST_TEST(client(server).get("/slow?ms=400").result_int() == 200U); // work has no time-out
+    BOOST_TEST(client(server).get("/slow?ms=400").result_int() == 200U); // it is not for work
     BOOST_TEST(silent.is_closed());
     BOOST_TEST(stalled.is_closed());
 }
@@ -254,10 +267,114 @@ BOOST_AUTO_TEST_CASE(silent_clients_time_out)
 BOOST_AUTO_TEST_CASE(a_client_that_leaves_early_harms_nobody)
 {
     server_process server(any_port);
-    client(server).send(get_text("/slow?ms=20") + get_text("/pools") + get_text("/pools"));
-    await_slow(server, "completed", 1);
+    client(server).send(get_text("/slow?ms=60000") + get_text("/pools") + get_text("/pools"));
+    await_slow(server, "submitted", 1);
     server.signal(SIGTERM);
     BOOST_TEST(server.exit_code() == 0);
+    BOOST_TEST(server.output().find("error") == std::string::npos, server.output());
+}
+
+BOOST_AUTO_TEST_CASE(clients_that_hang_up_give_back_their_threads_and_places)
+{
+    const server_process server(any_port, roomy_pools);
+    std::deque<client> departing;
+    for (int i = 0; i < 48; ++i)
+        departing.emplace_back(server).send(get_text("/slow?ms=60000"));
+    await_slow(server, "queued", 32);
+    client user(server);
+    BOOST_TEST(user.get("/slow?ms=0").result_int() == 503U);
+
+    departing.clear();
+    await_slow(server, "active", 0);
+    BOOST_TEST(statistic(server, "slow", "queued") == 0);
+    BOOST_TEST(statistic(server, "slow", "completed") == 0);
+    BOOST_TEST(user.get("/slow?ms=0").result_int() == 200U);
+}
+
+BOOST_AUTO_TEST_CASE(a_client_that_pipelines_has_not_hung_up)
+{
+    const server_process server(any_port, tiny_pools());
+    for (const std::size_t requests : {1U, 1000U}) { // the latter fill the read buffer
+        std::optional<client> holder(server);
+        holder->send(get_text("/slow?ms=60000"));
+        await_slow(server, "active", 1);
+        client user(server);
+        user.send(get_text("/slow?ms=0"));
+        await_slow(server, "queued", 1);
+        user.send(repeated(get_text("/fast"), requests));
+        BOOST_TEST(statistic(server, "slow", "queued") == 1);
+
+        holder.reset();
+        BOOST_TEST(user.receive().body().ends_with(" waited 0 ms\n"));
+        for (std::size_t i = 0; i < requests; ++i)
+            BOOST_REQUIRE(user.receive().body() == "hello\n");
+        await_slow(server, "active", 0);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_reset_is_seen_behind_a_pipeline_that_fills_the_read_buffer)
+{
+    const server_process server(any_port, tiny_pools());
+    client user(server);
+    user.send(get_text("/slow?ms=60000") + repeated(get_text("/fast"), 1000));
+    await_slow(server, "active", 1);
+    user.reset();
+    await_slow(server, "active", 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_client_that_stops_sending_gets_only_the_answers_that_need_no_wait)
+{
+    const server_process server(any_port);
+    for (int i = 0; i < 50; ++i) {
+        client user(server);
+        user.send(get_text("/fast") + get_text("/health") + get_text("/slow?ms=60000"))
+            .stop_sending();
+        BOOST_TEST(user.receive().result_int() == 200U);
+        BOOST_TEST(user.receive().result_int() == 200U);
+        BOOST_TEST(user.is_closed());
+        await_slow(server, "active", 0);
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_client_that_has_hung_up_does_not_keep_its_connection)
+{
+    const server_process server({"--port=0", "--max-connections=1", "--timeout-ms=600000"});
+    for (int i = 0; i < 50; ++i) {
+        client user(server);
+        user.send(get_text("/fast") + "GET /fa").stop_sending();
+        BOOST_REQUIRE(eventually([&] { return user.has_reply(); }));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(a_request_past_its_deadline_gets_504_and_its_work_stops)
+{
+    const server_process server({"--port=0", "--deadline-ms=500"}, tiny_pools());
+    client first(server), second(server); // one of them has to queue
+    for (client* each : {&first, &second})
+        each->send(get_text("/slow?ms=60000", "X-Request-Id: late\r\n"));
+    for (client* each : {&first, &second}) {
+        const response reply = each->receive();
+        BOOST_TEST(reply.result_int() == 504U);
+        BOOST_TEST(reply["X-Request-Id"] == "late");
+    }
+    await_slow(server, "active", 0);
+    BOOST_TEST(statistic(server, "slow", "overran") >= 1);
+    BOOST_TEST(first.get("/slow?ms=0").result_int() == 200U); // each has a deadline of its own
+}
+
+BOOST_AUTO_TEST_CASE(the_usual_slow_pool_sizes_itself_and_logs_why)
+{
+    const server_process server(any_port);
+    BOOST_TEST(statistic(server, "slow", "thread_limit") == 1);
+    std::deque<client> users;
+    BOOST_REQUIRE(eventually([&] {
+        while (users.size() < 8)
+            users.emplace_back(server).send(get_text("/slow?ms=20"));
+        users.front().receive();
+        users.pop_front();
+        return statistic(server, "slow", "thread_limit") > 1;
+    }));
+    server.await_output("pool \"slow\": the thread limit moved from 1 to ");
 }
 
 BOOST_AUTO_TEST_CASE(connections_over_the_limit_wait_their_turn)
@@ -294,7 +411,7 @@ BOOST_AUTO_TEST_CASE(sigterm_loses_no_request_that_has_begun_to_arrive)
 {
     for (arguments mode : {any_port, shared}) {
         mode.emplace_back("--max-connections=4");
-        const bool has_pools = mode.size() == 2;
+        const bool has_pools = mode.size() == any_port.size() + 1;
         server_process server(mode, has_pools ? tiny_pools() : "");
         client idle(server), half_sent(server), working(server), pipelining(server);
         client in_backlog(server);
@@ -318,7 +435,7 @@ BOOST_AUTO_TEST_CASE(sigterm_loses_no_request_that_has_begun_to_arrive)
 
 BOOST_AUTO_TEST_CASE(work_that_outlasts_the_grace_period_is_stopped)
 {
-    server_process server({"--port=0", "--grace-ms=50"}, tiny_pools());
+    server_process server({"--port=0", far_deadline, "--grace-ms=50"}, tiny_pools());
     client running(server), queued(server);
     running.send(get_text("/slow?ms=60000"));
     queued.send(get_text("/slow?ms=60000"));
@@ -358,6 +475,7 @@ BOOST_AUTO_TEST_CASE(a_bad_start_names_its_cause)
         {{"--port=http"}, "--port"},
         {{"--port=" + std::to_string(first.port())}, "Address already in use"},
         {{"--address=here"}, "\"here\""},
+        {{"--deadline-ms=0"}, "--deadline-ms is 0"},
         {{"--shared=0"}, "--shared is 0"},
         {{"--shared=1", "--config=x"}, "takes no --config"},
         {{"--config=/no/such/file"}, "/no/such/file"},

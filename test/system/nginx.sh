@@ -22,9 +22,9 @@ slow_pool() {
 
 give_slow_threads first 1
 give_slow_threads second 32
-start_server first --config "$scratch/first.ini"
+start_server first --deadline-ms 20000 --config "$scratch/first.ini"
 first=$server_address first_pid=$server_pid
-start_server second --config "$scratch/second.ini"
+start_server second --deadline-ms 20000 --config "$scratch/second.ini"
 second=$server_address
 
 # nginx cannot listen on port 0, so it takes a port that a server has just been given and let go.

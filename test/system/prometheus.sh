@@ -14,7 +14,8 @@ promtool check rules --lint-fatal "$rules"
 promtool test rules test/system/alerts.test.yml
 
 awkward='a"b\c</script><img src=x>'
-cp examples/server/pools.ini "$scratch"
+# With so few threads, no limit that the pool chooses can carry the load below.
+sed 's/^max_threads = .*/max_threads = 8/' examples/server/pools.ini >"$scratch/pools.ini"
 printf '[%s]\nqueue = unbounded\n' "$awkward" $'\xfe' $'\xff' >>"$scratch/pools.ini"
 start_server server --config "$scratch/pools.ini"
 
@@ -49,6 +50,9 @@ await "an idle server to have no alert" names_are ALERTS # one sample may catch 
 
 wrk --threads 1 --connections 100 --duration 2s "http://$server_address/slow" >"$scratch/wrk.log"
 await "the alert" names_are 'ALERTS{alertname="SpillwayRefusing", alertstate="firing"}' slow
+await "the bound in time" names_are 'spillway_queue_max_wait_seconds < Inf' slow
+await "the limit to have risen" \
+    names_are 'max_over_time(spillway_thread_limit[1m]) > min_over_time(spillway_thread_limit[1m])' slow
 await "a quantile of the waits" \
     names_are 'histogram_quantile(0.99, rate(executor_idle_seconds_bucket{name="slow"}[1m])) > 0' slow
 get "$api/alerts" | jq -r '.data.alerts[] | select(.state == "firing") | .annotations.summary'

@@ -39,7 +39,7 @@ section { margin-top: 12px; padding: 12px 16px; border: 1px solid var(--rule); b
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(270px, 1fr));
   gap: 12px 24px; margin-top: 8px; }
 figure { margin: 0; min-width: 0; }
-figcaption { display: flex; gap: 10px; white-space: nowrap; overflow: hidden; font-size: 12px; }
+figcaption { display: flex; gap: 6px; white-space: nowrap; overflow: hidden; font-size: 12px; }
 figcaption b { margin-right: auto; }
 canvas { display: block; width: 100%; height: 104px; }
 </style>
@@ -66,7 +66,7 @@ const refusals = pool => pool.rejected + pool.dropped + pool.expired;
 const charts = [
   {title: 'Threads', format: amount, least: 2, bound: 'max_threads',
    fitsBound: sample => sample.limit === sample.max_threads,
-   lines: {limit: 'amber', threads: 'faint', active: 'blue'}},
+   lines: {threads: 'faint', limit: 'amber', active: 'blue'}},
   {title: 'Queue', format: amount, least: 2, bound: 'capacity',
    fitsBound: sample => sample.max_wait === null,
    lines: {queued: 'blue', waiting: 'amber'}},

@@ -107,6 +107,8 @@ asio::awaitable<std::optional<response>> connection::next_response()
 // Not `a || b`, which would go on waiting for a hang-up after the handler had thrown.
 asio::awaitable<std::optional<response>> connection::answer_unless_hung_up(const request& asked)
 try {
+    if (!limits_.cancel_on_hang_up)
+        co_return co_await handler_(asked);
     const auto strand = stream_.get_executor();
     auto both = asio::experimental::make_parallel_group(
         asio::co_spawn(strand, handler_(asked), asio::deferred),

@@ -28,6 +28,7 @@ struct http_limits
     std::chrono::milliseconds timeout{30'000}; ///< To read one request, or to write one response.
     std::size_t connections = 10'000;          ///< More wait in the kernel's backlog.
     std::size_t body_bytes = 65'536;
+    bool cancel_on_hang_up = true;
 };
 
 /// A response of one line of plain text.

@@ -82,8 +82,10 @@ int serve_with_configured_pools(const settings& chosen)
 }
 
 // The same server without Spillway, for comparison.
-int serve_on_shared_threads(const settings& chosen)
+int serve_on_shared_threads(settings chosen)
 {
+    // The work blocks its connection, so watching would only add turns in the one queue.
+    chosen.limits.cancel_on_hang_up = false;
     asio::io_context io;
     listener server(io.get_executor(), chosen.endpoint, chosen.limits,
                     routes(nullptr, nullptr, chosen.deadline));

@@ -18,7 +18,8 @@ namespace http = boost::beast::http;
 using request = http::request<http::string_body>;
 using response = http::response<http::string_body>;
 
-/// Answers one request. It runs on the connection's strand, so it must not block.
+/// Answers one request. It runs on the connection's strand, so it must not block. It is cancelled
+/// if the client hangs up, and may then throw `operation_aborted`.
 using request_handler = std::function<asio::awaitable<response>(const request&)>;
 
 /// What clients may cost the server.
@@ -27,6 +28,7 @@ struct http_limits
     std::chrono::milliseconds timeout{30'000}; ///< To read one request, or to write one response.
     std::size_t connections = 10'000;          ///< More wait in the kernel's backlog.
     std::size_t body_bytes = 65'536;
+    bool cancel_on_hang_up = true;
 };
 
 /// A response of one line of plain text.

@@ -91,7 +91,7 @@ BOOST_AUTO_TEST_CASE(it_settles_where_a_dependency_begins_to_thrash)
     check_settles(run_seeds(draw::large_thrashing));
 }
 
-BOOST_AUTO_TEST_CASE(it_does_not_take_quick_failures_for_throughput)
+BOOST_AUTO_TEST_CASE(a_dependency_that_fails_fast_does_not_drive_the_limit_up)
 {
     const std::vector<run> runs = run_seeds(draw::failing_fast, 2);
     BOOST_TEST(goodput(runs) > 0.8);

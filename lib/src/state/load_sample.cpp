@@ -18,7 +18,6 @@ load_sample load_sample::between(const load_reading& before, const load_reading&
     sample.turned_away = static_cast<double>(now.turned_away - before.turned_away);
     sample.ended = static_cast<double>(now.ended - before.ended);
     sample.overran = static_cast<double>(now.overran - before.overran);
-    sample.failed = static_cast<double>(now.failed - before.failed);
 
     // One look says little about tasks that come and go many times between two.
     constexpr double many_turnovers = 4;
@@ -38,9 +37,9 @@ load_sample load_sample::between(const load_reading& before, const load_reading&
 void load_sample::add(const load_sample& other, double weight) noexcept
 {
     using self = load_sample;
-    for (const auto sum : {&self::time, &self::busy_time, &self::waiting_time, &self::offered,
-                           &self::turned_away, &self::ended, &self::overran, &self::failed,
-                           &self::runs, &self::run_sum, &self::run_squares})
+    for (const auto sum :
+         {&self::time, &self::busy_time, &self::waiting_time, &self::offered, &self::turned_away,
+          &self::ended, &self::overran, &self::runs, &self::run_sum, &self::run_squares})
         this->*sum += weight * other.*sum;
 }
 

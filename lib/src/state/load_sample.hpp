@@ -21,8 +21,8 @@ struct load_sample
     /// By Little's law, so that it counts the tasks that are still running too.
     double run_time() const noexcept { return busy_time / ended; }
 
-    /// How much of a worker's time it takes for one task to succeed before its deadline.
-    double cost() const noexcept { return busy_time / (in_time() * worth()); }
+    /// How much of a worker's time it takes to end one task before its deadline.
+    double cost() const noexcept { return busy_time / in_time(); }
 
     /// How many workers would keep up, if more of them made no task slower.
     double demand() const noexcept { return (offered * run_time() + waiting_time) / time; }
@@ -49,7 +49,6 @@ struct load_sample
     double turned_away = 0;
     double ended = 0;
     double overran = 0;
-    double failed = 0;
 
     // Of the run times in the histogram.
     double runs = 0;
@@ -59,15 +58,6 @@ struct load_sample
 private:
     /// Never zero, so that samples can always be compared.
     double in_time() const noexcept { return std::max(ended - overran, 0.5); }
-
-    /// Of a task that is in time, on average. One that throws is worth little, or the limit would
-    /// rise to feed a dependency that fails fast; but something, for when all do.
-    double worth() const noexcept { return 1 - (1 - worth_of_failure) * failed_share(); }
-    double failed_share() const noexcept
-    {
-        return std::clamp((failed - overran) / in_time(), 0.0, 1.0);
-    }
-    static constexpr double worth_of_failure = 0.002;
 
     double independent_tasks() const noexcept;
     double relative_variance() const noexcept;

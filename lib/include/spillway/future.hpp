@@ -3,6 +3,8 @@
 
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/job.hpp>
+#include <spillway/detail/listener.hpp>
+#include <spillway/detail/operation_job.hpp>
 #include <spillway/pool.hpp>
 
 #include <algorithm>
@@ -24,6 +26,12 @@ public:
     /// Rethrows the failure, if there is one, which then counts as read.
     void check();
 
+    /// The listener hears of no error but its own cancellation.
+    void listen(listener& waiting) noexcept;
+    void stop_listening(listener& waiting) noexcept;
+
+    using job::origin;
+
 protected:
     using job::job;
     ~future_base() override;
@@ -34,6 +42,10 @@ private:
 
     event ready_;
     bool is_read_ = false;
+    std::atomic_flag
+        has_met_; // set by both sides, so that the task takes the lock only if somebody listens
+    bool has_told_ = false; // guarded, as the listeners are, by the pool's `job_context_lock`
+    listener_list listeners_;
 };
 
 template <class T>
@@ -50,6 +62,29 @@ protected:
     using future_base::future_base;
 
     std::optional<value_or_none<T>> value_;
+};
+
+template <class T>
+struct future_wait
+{
+    void start(listener& waiting) const noexcept { state->listen(waiting); }
+    void cancel(listener& waiting, boost::asio::cancellation_type) const noexcept
+    {
+        state->stop_listening(waiting);
+    }
+    void take() const noexcept {}
+
+    boost::intrusive_ptr<future_state<T>> state;
+};
+
+template <class T>
+struct future_get : future_wait<T>
+{
+    void cancel(listener&, boost::asio::cancellation_type type) const
+    {
+        this->state->cancel_without_blocking(type);
+    }
+    T take() const { return static_cast<T>(this->state->take()); }
 };
 
 } // namespace detail
@@ -100,6 +135,29 @@ public:
     {
         const auto now = std::chrono::floor<Duration>(Clock::now());
         return wait_for(std::max(deadline, now) - now);
+    }
+
+    /// `get`, for any completion token. This future is no longer valid.
+    ///
+    /// Completion signature and cancellation: as for `pool::async_submit`.
+    template <class Token = pool::default_token>
+    auto async_get(Token&& token = {})
+    {
+        detail::core& origin = state().origin();
+        return detail::async_operation(origin, detail::future_get<T>{{std::move(state_)}},
+                                       std::forward<Token>(token));
+    }
+
+    /// Completes when the result is ready, and leaves it for `get`.
+    ///
+    /// Completion signature: `void(std::exception_ptr)`. Cancellation: any type ends this wait with
+    /// `operation_aborted`, and the task goes on.
+    template <class Token = pool::default_token>
+    auto async_wait(Token&& token = {}) const
+    {
+        detail::core& origin = state().origin();
+        return detail::async_operation(origin, detail::future_wait<T>{state_},
+                                       std::forward<Token>(token));
     }
 
     /// Returns true if the task had not started: it never will, and its place is free. Otherwise

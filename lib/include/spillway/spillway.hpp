@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/algorithm.hpp>
 #include <spillway/async.hpp>
 #include <spillway/bind_context.hpp>
 #include <spillway/context_slot.hpp>
@@ -15,6 +16,7 @@
 #include <spillway/schedule.hpp>
 #include <spillway/sizing.hpp>
 #include <spillway/strand.hpp>
+#include <spillway/task_group.hpp>
 #include <spillway/version.hpp>
 #include <spillway/with.hpp>
 #include <spillway/worker_local.hpp>

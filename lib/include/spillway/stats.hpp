@@ -107,6 +107,11 @@ struct pool_stats
     std::uint64_t overran = 0;     ///< Tasks that were still running on a worker at their deadline.
     std::uint64_t io_handlers = 0; ///< Handlers run by the reactor; part of `submitted`.
 
+    /// The tasks of groups that workers have kept beside the queue, and how many are there now.
+    /// They are in no other count, unless another worker comes for them.
+    std::uint64_t forked = 0;
+    std::size_t forks_queued = 0;
+
     duration longest_running{}; ///< How long the oldest running task has run.
     duration event_loop_lag{};  ///< How long a ready I/O handler has lately had to wait.
 

@@ -11,6 +11,7 @@
 namespace spillway::detail {
 
 class awaited_task;
+class group_frame;
 class key_scope;
 class task_frame;
 struct worker;
@@ -21,6 +22,7 @@ struct thread_state
     worker* self = nullptr;
     task_frame* top = nullptr;
     const awaited_task* awaited = nullptr;
+    const group_frame* group = nullptr;
     const key_scope* key = nullptr;
     context_scope* scope = nullptr;
     const std::stop_token* next_stop_token = nullptr; // for the `try_post` task that starts next

@@ -7,6 +7,7 @@
 
 #include <boost/asio/execution.hpp>
 #include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/system_executor.hpp>
 
 namespace spillway::detail {
 namespace {
@@ -72,9 +73,12 @@ void call_timers::await_release() const noexcept
         back_off(round++);
 }
 
-boost::asio::any_io_executor timer_executor(pool& target, std::shared_ptr<call_timers> timers)
+boost::asio::any_io_executor timer_executor(core& target, std::shared_ptr<call_timers> timers)
 {
-    const std::shared_ptr<side_loop> side = side_thread::loop_of(target);
+    pool* const owner = owner_of(target);
+    if (!owner) // a future may outlive its pool
+        return boost::asio::system_executor();
+    const std::shared_ptr<side_loop> side = side_thread::loop_of(*owner);
     std::shared_ptr<boost::asio::io_context> io(side, &side->io());
     timers->loop.reset(io.get(),
                        [io, work = make_work_guard(*io)](const void*) mutable { work.reset(); });

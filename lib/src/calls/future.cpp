@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "base/spin_habit.hpp"
+#include "calls/late_error.hpp"
+#include "run/core.hpp"
 #include "run/wait_graph.hpp"
 
 #include <spillway/future.hpp>
+
+#include <boost/asio/error.hpp>
 
 namespace spillway::detail {
 
@@ -21,6 +25,37 @@ bool future_base::may_report_refusal() const noexcept
 void future_base::deliver(job_ptr) noexcept
 {
     ready_.set();
+    if (!has_met_.test_and_set(std::memory_order_acq_rel))
+        return;
+    listener_list waiting;
+    {
+        const std::lock_guard lock(origin().job_context_lock);
+        waiting.swap(listeners_);
+        has_told_ = true;
+    }
+    tell_all(waiting, nullptr);
+}
+
+void future_base::listen(listener& waiting) noexcept
+{
+    {
+        const std::lock_guard lock(origin().job_context_lock);
+        has_met_.test_and_set(std::memory_order_acq_rel);
+        if (!is_ready())
+            return listeners_.push_back(waiting);
+    }
+    waiting.on_end(nullptr);
+}
+
+void future_base::stop_listening(listener& waiting) noexcept
+{
+    {
+        const std::lock_guard lock(origin().job_context_lock);
+        if (has_told_ || !waiting.is_linked())
+            return;
+        listeners_.erase(listeners_.iterator_to(waiting));
+    }
+    waiting.on_end(as_exception(boost::asio::error::operation_aborted, origin()));
 }
 
 bool future_base::wait_until(time_point deadline)

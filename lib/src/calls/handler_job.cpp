@@ -23,7 +23,8 @@ void handler_job::launch(boost::intrusive_ptr<handler_job> self, call_site site,
 {
     if (to.needs_thread) {
         // Any such call may add to the backlog, if only later, by expiry or eviction.
-        side_thread::await_room(site.target);
+        if (pool* const owner = owner_of(site.target))
+            side_thread::await_room(*owner);
         self->needs_thread_ = true;
         self->thread_finder_.emplace(site.target);
     }
@@ -35,12 +36,17 @@ void handler_job::launch(boost::intrusive_ptr<handler_job> self, call_site site,
         std::optional<context_scope> callers;
         if (!site.values.empty())
             callers.emplace(std::move(site.values));
-        job::start(self, site.target, route::async, call);
+        self->begin(site.target, call);
     } catch (...) { // it will never be delivered, but its cancellation slot may keep it
         self->thread_finder_.reset();
         self->delist();
         throw;
     }
+}
+
+void handler_job::begin(core& target, const call_options& call)
+{
+    job::start(this, *owner_of(target), route::async, call);
 }
 
 void handler_job::deliver(job_ptr self) noexcept
@@ -57,7 +63,8 @@ void handler_job::deliver(job_ptr self) noexcept
     const auto complete = [&](const task_source& source) {
         finder->complete(source, refusal_ ? occasion::refusal : on_success_);
     };
-    auto function = [this, self = std::move(self), work = timers_ ? finder : std::nullopt] {
+    auto function = [this, self = std::move(self),
+                     work = timers_ && timers_->loop ? finder : std::nullopt] {
         if (!work)
             return send_and_delist();
         // The token is not thread-safe, and no executor keeps its timer's handler apart from ours.

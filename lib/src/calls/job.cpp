@@ -52,52 +52,53 @@ void job::start(job_ptr self, pool& target, route way, const call_options& call,
     } else {
         self->context_ = background_context(given);
     }
-    const error_code refusal = offer(std::move(self), target, way, call, has_waited);
+    core& state = core::of(target);
+    self->prepare(state, call);
+    if (self->key && self->resumes_coroutine_ && is_own_key(self->key)) {
+        self->exception_ = std::make_exception_ptr(own_key_error(state));
+        self->claim(outcome::rejected);
+        return finish(std::move(self));
+    }
+    const error_code refusal = offer(std::move(self), way, call, has_waited);
     if (way == route::submit && (refusal == errc::full || refusal == errc::closed))
-        throw refused(refusal, core::of(target).describe());
+        throw refused(refusal, state.describe());
 }
 
-error_code job::offer(job_ptr self, pool& target, route way, const call_options& call,
-                      bool has_waited)
+void job::prepare(core& target, const call_options& call)
 {
-    core& state = core::of(target);
-    job& arrival = *self;
-    const policy* const when_full = call.when_full() ? &*call.when_full() : nullptr;
-    const bool needs_permit =
-        arrival.needs_ == needs::permit || arrival.needs_ == needs::worker_and_permit;
-    arrival.origin_pool = &state;
-    const request_terms& terms = terms_in(arrival.context_);
-    arrival.deadline = terms.deadline;
-    arrival.rank = terms.rank;
-    arrival.tenant = terms.tenant;
+    const request_terms& terms = terms_in(context_);
+    origin_pool = &target;
+    deadline = is_of_group ? never : terms.deadline;
+    rank = terms.rank;
+    tenant = terms.tenant;
+    is_forecast = deadline != never && !needs_permit();
+    leaves_running_ = call.leaves_running();
     if (call.key()) {
-        arrival.line = state.keys.line_of(call.key());
-        arrival.key = arrival.line.get();
-        if (arrival.resumes_coroutine_ && is_own_key(arrival.key)) {
-            arrival.exception_ = std::make_exception_ptr(own_key_error(state));
-            arrival.claim(outcome::rejected);
-            finish(std::move(self));
-            return {};
-        }
+        line = target.keys.line_of(call.key());
+        key = line.get();
     }
-    arrival.is_forecast = arrival.deadline != never && !needs_permit;
-    arrival.leaves_running_ = call.leaves_running();
-    if (arrival.is_awaited_ && !when_full)
-        arrival.stays = patience::by_pools_policy;
-    else if (arrival.is_awaited_ && refuses(when_full->type()))
-        arrival.stays = patience::limited;
-    if (arrival.needs_ == needs::worker_and_stop_token ||
-        (arrival.needs_ == needs::worker && state.fixed().interrupt_on_cancel))
-        arrival.stop_ = std::stop_source();
+    if (is_awaited_ && !call.when_full())
+        stays = patience::by_pools_policy;
+    else if (is_awaited_ && refuses(call.when_full()->type()))
+        stays = patience::limited;
+    if (needs_ == needs::worker_and_stop_token ||
+        (needs_ == needs::worker && target.fixed().interrupt_on_cancel))
+        stop_ = std::stop_source();
+}
 
+error_code job::offer(job_ptr self, route way, const call_options& call, bool has_waited)
+{
+    job& arrival = *self;
+    core& state = *arrival.origin_pool;
+    const policy* const when_full = call.when_full() ? &*call.when_full() : nullptr;
     error_code refusal;
     if (arrival.deadline != never && now() >= arrival.deadline) {
         refusal = refuse_late_job(state, arrival);
     } else {
         arrival.arm(call.max_queue_time().value_or(state.fixed().max_queue_time));
         try {
-            refusal = needs_permit ? offer_job_with_permit(state, self, when_full)
-                                   : offer_job(state, self, way, when_full, has_waited);
+            refusal = arrival.needs_permit() ? offer_job_with_permit(state, self, when_full)
+                                             : offer_job(state, self, way, when_full, has_waited);
         } catch (...) {
             // The caller hears through the exception, unless the job has ended in some other way.
             if (self && arrival.claim(outcome::rejected)) {
@@ -107,10 +108,17 @@ error_code job::offer(job_ptr self, pool& target, route way, const call_options&
             state.report(std::current_exception());
         }
     }
-    // A job that waited and timed out has left `self`, but `submit` still holds its future.
+    // A job that waited and timed out has left `self`, but its caller still holds a reference.
     if (refusal)
         refuse(self ? std::move(self) : job_ptr(&arrival), refusal);
     return refusal;
+}
+
+void job::start_unqueued(core& target)
+{
+    origin_pool = &target;
+    context_ = context::current();
+    claim(outcome::completed);
 }
 
 bool job::claim(outcome ending) noexcept
@@ -269,14 +277,7 @@ std::exception_ptr job::take_failure() noexcept
 {
     if (!refusal_)
         return std::exchange(exception_, nullptr);
-    try {
-        if (refusal_.category() == refusal_category())
-            return std::make_exception_ptr(refused(refusal_, origin_pool->describe()));
-        return std::make_exception_ptr(
-            boost::system::system_error(refusal_, origin_pool->describe()));
-    } catch (...) {
-        return std::current_exception();
-    }
+    return as_exception(refusal_, *origin_pool);
 }
 
 void job::report(const std::exception_ptr& error) const noexcept

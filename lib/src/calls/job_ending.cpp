@@ -2,10 +2,8 @@
 
 // How a job is ended or stopped early: by cancellation, or by a limit on time.
 
-#include "calls/side_thread.hpp"
-#include "run/helper_thread.hpp"
+#include "calls/stop_aside.hpp"
 #include "run/intake.hpp"
-#include "run/teardown.hpp"
 
 #include <spillway/detail/job.hpp>
 
@@ -14,32 +12,8 @@
 #include <algorithm>
 
 namespace spillway::detail {
-namespace {
 
 using boost::asio::cancellation_type;
-
-// A stop callback may block, as a database driver's does. So each has a thread, and holds up
-// neither its caller nor another's stop. There is one at most for each running task.
-void request_stop_aside(core& state, std::stop_source source) noexcept
-{
-    if (!source.stop_possible())
-        return;
-    const auto request = [source]() mutable { source.request_stop(); };
-    try {
-        return start_helper_thread(state, "spillway.stop", request);
-    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the side loop needs no thread
-    }
-    bool is_handed_on = false;
-    state.guard([&] {
-        is_handed_on = visit_unless_stopped(state, [&](pool& owner) {
-            side_thread::loop_of(owner)->deliver(pool_completer(owner), request);
-        });
-    });
-    if (!is_handed_on)
-        source.request_stop();
-}
-
-} // namespace
 
 /// Rings at a job's limit on time in the queue, and at its deadline. It holds a reference.
 struct expiry
@@ -121,7 +95,7 @@ bool job::interrupt(cancellation_type type, error_code reason)
         delivery_.load(std::memory_order_relaxed) == delivery::at_end)
         return false;
     if (reason != errc::deadline_exceeded)
-        cancel_coroutine(type);
+        pass_on_cancellation(type);
     // The weaker types promise that nothing has happened, which a running task cannot keep.
     if (!(type & cancellation_type::terminal) || is_interrupted_.exchange(true))
         return false;

@@ -10,6 +10,24 @@
 
 namespace spillway::detail {
 
+std::exception_ptr as_exception(boost::system::error_code reason, const reporter& pool) noexcept
+try {
+    if (reason.category() == refusal_category())
+        return std::make_exception_ptr(refused(reason, pool.describe()));
+    return std::make_exception_ptr(boost::system::system_error(reason, pool.describe()));
+} catch (...) {
+    return std::current_exception();
+}
+
+bool has_code(const std::exception_ptr& error, boost::system::error_code code) noexcept
+try {
+    std::rethrow_exception(error);
+} catch (const boost::system::system_error& known) {
+    return known.code() == code;
+} catch (...) {
+    return false;
+}
+
 bool is_mere_cancellation(const std::exception_ptr& error) noexcept
 try {
     std::rethrow_exception(error);
@@ -28,12 +46,10 @@ std::exception_ptr as_late_error(const std::exception_ptr& error) noexcept
 try {
     if (is_mere_cancellation(error))
         return std::make_exception_ptr(refused(errc::deadline_exceeded));
+    if (has_code(error, errc::deadline_exceeded)) // an inner `with` has been here
+        return error;
     try {
         std::rethrow_exception(error);
-    } catch (const refused& known) {
-        if (known.code() == errc::deadline_exceeded) // an inner `with` has been here
-            return error;
-        std::throw_with_nested(refused(errc::deadline_exceeded, known.what()));
     } catch (...) {
         std::throw_with_nested(refused(errc::deadline_exceeded, message_of(error)));
     }

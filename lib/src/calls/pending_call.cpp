@@ -114,7 +114,8 @@ private:
         {
             const std::lock_guard lock(lock_);
             for (const pending_call& call : calls_) {
-                if (is_awaited(call) && call.coroutine_home_ == call.target_->owner() &&
+                if (is_awaited(call) && call.coroutine_home_ &&
+                    call.coroutine_home_ == call.target_->owner() &&
                     std::find(targets.begin(), targets.end(), call.target_) == targets.end())
                     targets.emplace_back(call.target_);
             }
@@ -171,10 +172,10 @@ private:
     bool is_shutting_down_ = false;
 };
 
-void pending_call::enlist(boost::asio::execution_context& awaiter, pool& target,
+void pending_call::enlist(boost::asio::execution_context& awaiter, core& target,
                           const boost::asio::execution_context* coroutine_home, bool has_timer)
 {
-    target_ = &core::of(target);
+    target_ = &target;
     coroutine_home_ = coroutine_home;
     has_timer_ = has_timer;
     boost::asio::use_service<pending_calls>(awaiter).add(*this);

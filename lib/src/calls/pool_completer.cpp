@@ -51,7 +51,7 @@ private:
 void complete_aside(pool& owner, sure_completion completion)
 {
     side_thread::loop_of(owner)->deliver(
-        pool_completer(owner),
+        pool_completer(core::of(owner)),
         [completion = std::move(completion)]() mutable { completion.run(); });
 }
 
@@ -104,7 +104,7 @@ private:
 
 } // namespace
 
-pool_completer::pool_completer(pool& target) noexcept : state_(&core::of(target))
+pool_completer::pool_completer(core& target) noexcept : state_(&target)
 {
     state_->work_started();
 }

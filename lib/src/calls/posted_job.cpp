@@ -19,7 +19,8 @@ bool posted_job::post(pool& target, const call_options& call, context values,
                       const task_source& source)
 {
     const boost::intrusive_ptr<posted_job> self(new posted_job(std::move(values), source), false);
-    if (offer(self, target, route::try_post, call))
+    self->prepare(core_of(target), call);
+    if (offer(self, route::try_post, call))
         return false;
     self->build();
     if (self->build_failure_) {

@@ -223,12 +223,12 @@ bool task_queue::remove(const place& at) noexcept
     return true;
 }
 
-bool task_queue::seek(cursor& from, bool (*wanted)(task_kind)) noexcept
+bool task_queue::seek(cursor& from, bool (*wanted)(record&)) noexcept
 {
     while (from.next != tail_.next) {
         if (from.next->type.load(std::memory_order_relaxed) == &end_of_segment)
             from = cursor::at_start(*from.holder->next);
-        else if (!from.next->removed && wanted(from.next->kind))
+        else if (!from.next->removed && wanted(*from.next))
             return true;
         else
             from = from.next_record();
@@ -239,7 +239,10 @@ bool task_queue::seek(cursor& from, bool (*wanted)(task_kind)) noexcept
 task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t limit,
                                                 std::uint64_t newest) noexcept
 {
-    const auto is_own = [](task_kind kind) { return kind != task_kind::handler; };
+    const auto is_own = [](record& each) {
+        return each.kind == task_kind::posted ||
+               (each.kind == task_kind::job && !stored_node(each.storage())->is_of_group);
+    };
     const std::lock_guard lock(head_lock_);
     std::uint64_t spared = tail_.ticket - left_ - std::min(tail_.ticket - left_, newest);
     entry unbuilt;
@@ -248,7 +251,7 @@ task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t 
             --spared;
             continue;
         }
-        if (!is_own(straggler.entry->kind))
+        if (!is_own(*straggler.entry))
             continue;
         if (straggler.entry->type.load(std::memory_order_acquire)) {
             count_done();
@@ -261,7 +264,7 @@ task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t 
         oldest_own_ = head_;
     seek(oldest_own_, is_own);
     cursor first = head_;
-    for (; spared > 0 && seek(first, [](task_kind) { return true; }); --spared)
+    for (; spared > 0 && seek(first, [](record&) { return true; }); --spared)
         first = first.next_record();
     if (first.ticket <= oldest_own_.ticket)
         first = oldest_own_;
@@ -280,7 +283,7 @@ task_queue::entry task_queue::remove_oldest_own(reader& consumer, std::uint64_t 
 void task_queue::remove_jobs(const job_adopter& adopts) noexcept
 {
     const std::lock_guard lock(head_lock_);
-    for (cursor at = head_; seek(at, [](task_kind kind) { return kind == task_kind::job; });
+    for (cursor at = head_; seek(at, [](record& each) { return each.kind == task_kind::job; });
          at = at.next_record()) {
         if (adopts(*stored_node(at.next->storage())))
             mark_removed(*at.holder, *at.next);
@@ -292,7 +295,7 @@ void task_queue::remove_stale_jobs(time_point time, const job_adopter& adopts) n
     const std::lock_guard lock(head_lock_);
     if (unswept_.ticket < head_.ticket)
         unswept_ = head_;
-    while (seek(unswept_, [](task_kind) { return true; })) {
+    while (seek(unswept_, [](record&) { return true; })) {
         const cursor at = unswept_;
         if (at.next->weight != 0 && at.next->queued_at() >= time)
             return;

@@ -267,10 +267,10 @@ public:
     /// Tail. Takes a job out, unless a consumer already has it.
     bool remove(const place& at) noexcept;
 
-    /// Tail. Takes out the oldest built task that came through the pool's own calls, if its ticket
-    /// is below `limit`, and pins it for `consumer`. If there are only some that are being built,
-    /// nothing is taken and the entry has no type.
-    /// It chooses among so many of the `newest` tasks.
+    /// Tail. Takes out the oldest built task that came through the pool's own calls and is no
+    /// group's, if its ticket is below `limit`, and pins it for `consumer`. If there are only some
+    /// that are being built, nothing is taken and the entry has no type. It chooses among so many
+    /// of the `newest` tasks.
     entry remove_oldest_own(reader& consumer, std::uint64_t limit,
                             std::uint64_t newest = UINT64_MAX) noexcept;
 
@@ -373,7 +373,7 @@ private:
     bool add_segment() noexcept;
     void leave_segment() noexcept;
     void pin(reader& consumer, segment* holder) noexcept;
-    bool seek(cursor& from, bool (*wanted)(task_kind)) noexcept;
+    bool seek(cursor& from, bool (*wanted)(record&)) noexcept;
     void move_cursors(const segment& from, cursor to) noexcept;
     void mark_removed(segment& holder, record& entry) noexcept;
     void unlink_if_all_removed(segment& holder) noexcept;

@@ -119,6 +119,11 @@ pool_stats core::stats()
     for (const timings& shard : timings_)
         shard.queue_wait.add_to(s.queue_wait);
     s.run_time = run_time();
+    forks.find([&](const shelf& each) {
+        s.forked += each.pushed();
+        s.forks_queued += each.size();
+        return false;
+    });
     add_shares(sched.read_shares(), s);
     return s;
 }

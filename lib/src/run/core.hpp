@@ -146,6 +146,7 @@ public:
     std::atomic<unsigned> generation{0};      ///< Of the process that last released it.
     std::atomic<bool> expects_shutdown{true}; ///< Of the `io_context`'s services.
     key_table keys;
+    shelves forks;
     guarded_list<std::exception_ptr> failures;
     guarded_list<task> set_aside; ///< By a drain, for the next `cancel`.
     spin_lock job_context_lock;

@@ -7,6 +7,16 @@
 
 namespace spillway::detail {
 
+core& core_of(const pool& owner) noexcept
+{
+    return core::of(owner);
+}
+
+pool* owner_of(const core& state) noexcept
+{
+    return state.owner();
+}
+
 std::stop_token closing_token(const pool& target) noexcept
 {
     return core::of(target).sched.sources().closing.get_token();

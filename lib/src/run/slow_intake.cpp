@@ -9,6 +9,7 @@
 #include "run/thread_waiter.hpp"
 #include "run/wait_graph.hpp"
 
+#include <boost/asio/error.hpp>
 #include <boost/asio/prefer.hpp>
 #include <boost/asio/require.hpp>
 
@@ -84,6 +85,7 @@ public:
             case queued: return enqueue(result);
             case waits: return enqueue_and_wait(result);
             case refused: return refuse(result.refusal);
+            case withdrawn: return boost::asio::error::operation_aborted;
             case run_here: run_on_caller(target_, offered_.source); return {};
             case spill: return send_to(result.target);
             case hand_over: return give_to(*result.target);
@@ -96,6 +98,7 @@ public:
             case needs_thread_waiter: prepare_to_wait(result.wait_limit); break;
             case needs_suspended_waiter:
                 suspended_ = make_suspended_waiter(result.wait_limit);
+                suspended_->notice = offered_.owner->admission_notice();
                 task_.producer = suspended_.get();
                 break;
             case report_could_not_refuse:
@@ -224,6 +227,7 @@ private:
     bool is_follow_up() const noexcept
     {
         return offered_.way == route::tracked_executor ||
+               (offered_.owner && offered_.owner->is_follow_up) ||
                (offered_.way == route::executor && target_.is_inside());
     }
 

@@ -6,6 +6,7 @@
 #include "queue/task_queue.hpp"
 #include "run/flood_patience.hpp"
 #include "run/local_values.hpp"
+#include "run/shelf.hpp"
 #include "scheduler/arrival.hpp"
 #include "state/worker_state.hpp"
 
@@ -30,6 +31,7 @@ struct alignas(cache_line) worker : worker_state
     task_queue::reader reader;
     run_timer timer{shown.busy_since};
     local_values locals;
+    shelves::loan forks;        ///< From its first.
     std::size_t spare_work = 0; ///< Tracked work that has ended here and is not yet subtracted.
     poster posts_as = poster::worker;
     bool runs_errand = false;

@@ -132,6 +132,7 @@ void end_thread_state(worker& self) noexcept
     const boost::this_thread::disable_interruption uninterrupted;
     self.locals.clear();
     self.owner->call_hook(self.owner->fixed().on_thread_stop);
+    self.forks.reset();
     self.owner->flush_work(self);
 }
 

@@ -69,14 +69,22 @@ admission scheduler::decide(const arrival& task, effects& then) noexcept
         halt_if_io_stopped(then);
     const bool is_handler =
         task.from.way == route::executor || task.from.way == route::tracked_executor;
-    if (life_.is_closed() && !is_handler)
+    // Admitted work gets to finish, and so do the groups that it forks.
+    const bool is_fork =
+        task.node && task.node->is_of_group && task.from.is_own_worker && !life_.has_stopped();
+    if (life_.is_closed() && !is_handler && !is_fork)
         return refuse(errc::closed, task.order);
 
-    // Its alarm has rung and found it nowhere, so nothing would end a wait for room.
-    if (task.node && task.node->verdict.load(std::memory_order_acquire) ==
-                         static_cast<unsigned char>(outcome::expired))
+    // Whoever has claimed it has found it nowhere, so nothing would end a wait for room.
+    const unsigned char verdict =
+        task.node ? task.node->verdict.load(std::memory_order_acquire) : queue_node::unclaimed;
+    if (verdict == static_cast<unsigned char>(outcome::expired))
         return refuse(now() >= task.node->deadline ? errc::deadline_exceeded : errc::expired,
                       task.order);
+    if (verdict == static_cast<unsigned char>(outcome::cancelled)) {
+        counters_.turn_away(outcome::cancelled);
+        return {withdrawn};
+    }
 
     flow* owner = &order_.plain_flow();
     if (task.order.is_plain()) {

@@ -83,6 +83,7 @@ struct admission
         queued,
         waits, ///< It is queued, and its producer is in the waiting room.
         refused,
+        withdrawn, ///< It was cancelled on its way in.
         run_here,
         spill,
         hand_over,

@@ -42,7 +42,8 @@ reservation scheduler::append_ordered(const arrival& task, flow& owner) noexcept
     added.ticket = queue_.tickets();
     ++ordered_tickets_;
     ++owner.submitted;
-    if (order_.add(added, type.kind != task_kind::handler) &&
+    if (order_.add(added,
+                   type.kind != task_kind::handler && !(task.node && task.node->is_of_group)) &&
         !hints_.has_ordered_task.load(std::memory_order_relaxed))
         hints_.has_ordered_task.store(true, std::memory_order_relaxed);
 

@@ -84,6 +84,7 @@ public:
         std::atomic<bool> is_ordered{false};   ///< Workers must ask `take_turn` for each task.
         std::atomic<std::size_t> workers{0};
         std::atomic<std::size_t> unreserved_workers{0};
+        std::atomic<std::size_t> shelf_size{0}; ///< How many forks a worker may keep.
 
         alignas(2 * cache_line) std::atomic<bool> needs_wake{false};
         std::atomic<bool> has_ordered_task{false}; ///< That is ready.

@@ -80,6 +80,15 @@ struct load
     }
 };
 
+/// How many tasks of groups a worker may keep beside the queue: enough for a deep recursion, or
+/// else its part of half the capacity.
+constexpr std::size_t shelf_size(const limits& bounds) noexcept
+{
+    constexpr std::uint64_t deep = 64;
+    const std::uint64_t half = bounds.capacity / 2;
+    return std::max(std::min(half, deep), half / std::max<std::size_t>(bounds.max_threads, 1));
+}
+
 /// Whether the pool starts a thread, and does not queue, when no worker is idle.
 constexpr bool grows_before_queueing(const limits& bounds, std::size_t threads) noexcept
 {

@@ -13,6 +13,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 namespace spillway::detail {
@@ -40,6 +41,7 @@ struct waiter : boost::intrusive::set_base_hook<>
     std::uint64_t alert_ticket = 0; ///< Workers look for room for it from this task on.
     time_point deadline = never;    ///< Of a suspended call; a thread keeps its own.
     std::optional<errc> refusal;
+    std::shared_ptr<void> notice; ///< See `job::admission_notice`.
 
     friend bool operator<(const waiter& a, const waiter& b) noexcept
     {

@@ -4,6 +4,7 @@
 // The timer that a token such as `cancel_after` adds to a call.
 
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/core_ptr.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/io_context.hpp>
@@ -11,10 +12,6 @@
 #include <atomic>
 #include <memory>
 #include <utility>
-
-namespace spillway {
-class pool;
-}
 
 namespace spillway::detail {
 
@@ -34,7 +31,7 @@ struct SPILLWAY_DECL call_timers
 
 /// The executor for a call's timers: that of a thread beside `target`, so that they fire when every
 /// worker is stuck. They go on working after the pool has gone.
-SPILLWAY_DECL boost::asio::any_io_executor timer_executor(pool& target,
+SPILLWAY_DECL boost::asio::any_io_executor timer_executor(core& target,
                                                           std::shared_ptr<call_timers> timers);
 
 /// A handler with its arguments, on its way through its executor.

@@ -38,10 +38,11 @@ public:
     {
         const auto self = std::make_shared<drain_call>(std::move(handler), site.timers);
         boost::asio::execution_context* const awaiter = self->completer_->context;
-        const bool is_inside = awaiter == &site.target;
+        pool& target = *owner_of(site.target);
+        const bool is_inside = awaiter == &target;
         if (awaiter && !is_inside) // a pool's destructor waits for its own drains
             self->enlist(*awaiter, site.target, nullptr, site.timers != nullptr);
-        start_drain(site.target, grace, is_inside, [self](drain_result result) {
+        start_drain(target, grace, is_inside, [self](drain_result result) {
             self->end(std::move(result), [](const auto& executor, auto completion) {
                 executor.execute(std::move(completion));
             });

@@ -15,7 +15,7 @@ namespace spillway::detail {
 /// What an initiation knows of its call, apart from the handler.
 struct call_site
 {
-    pool& target;
+    core& target;
     std::shared_ptr<call_timers> timers;
     context values = {}; ///< In place of the current context, unless it is empty.
     const boost::asio::execution_context* coroutine_home = nullptr;
@@ -38,6 +38,9 @@ protected:
     /// Offers a new job to the pool. The handler is not called inside this call.
     static void launch(boost::intrusive_ptr<handler_job> self, call_site site,
                        const call_options& call, const destination& to);
+
+    /// What `launch` does once the handler can be reached.
+    virtual void begin(core& target, const call_options& call);
 
     /// Gives the handler and its arguments to its executor. Leaves nothing of the user's in the
     /// job, which the cancellation slot may keep for long.

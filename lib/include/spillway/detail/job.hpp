@@ -92,6 +92,9 @@ public:
     /// The function, if it is of that type.
     virtual void* target(const std::type_info&) noexcept { return nullptr; }
 
+    /// For a job that is about to wait for room. The result is let go of when that wait is over.
+    virtual std::shared_ptr<void> admission_notice() noexcept { return nullptr; }
+
     /// For a job from `try_post`, once it is queued: no worker must wait for its caller's next
     /// steps.
     virtual void build_posted_task() noexcept {}
@@ -116,15 +119,24 @@ protected:
         worker_and_stop_token,
         worker_and_permit,
         permit,
+        nothing,
     };
 
     /// The first reference belongs to the creator.
     explicit job(needs what, bool is_awaited = true);
     virtual ~job();
 
-    /// `start`, for a job that has its context. Returns the refusal, which has been delivered.
-    static boost::system::error_code offer(job_ptr self, pool& target, route way,
-                                           const call_options& call, bool has_waited = false);
+    /// The steps of `start`, for a job that has its context. The second returns the refusal, which
+    /// has been delivered.
+    void prepare(core& target, const call_options& call);
+    static boost::system::error_code offer(job_ptr self, route way, const call_options& call,
+                                           bool has_waited = false);
+
+    /// For a job that `needs::nothing`. It then counts as running, until its own `finish`.
+    void start_unqueued(core& target);
+
+    /// Ends it without running it, and returns true, unless it has been claimed.
+    static bool withdraw(job_ptr self, boost::system::error_code reason) noexcept;
 
     /// Wins the right to end it, if nobody has.
     bool claim(outcome ending) noexcept;
@@ -136,9 +148,10 @@ protected:
     virtual void destroy_function() noexcept = 0;
     virtual void deliver(job_ptr self) noexcept = 0;
 
-    /// For a job whose coroutine carries it on: before it is offered, and after it has started.
+    /// For a job that a coroutine or an operation carries on: before it is offered, and after it
+    /// has started.
     virtual void expect_deadline() {}
-    virtual void cancel_coroutine(boost::asio::cancellation_type) {}
+    virtual void pass_on_cancellation(boost::asio::cancellation_type) {}
 
     /// Whether the error handler may need the context, although the task has not thrown.
     virtual bool may_report_refusal() const noexcept { return false; }
@@ -175,13 +188,16 @@ private:
         early, // under `leave_running`
     };
 
+    bool needs_permit() const noexcept
+    {
+        return needs_ == needs::permit || needs_ == needs::worker_and_permit;
+    }
     void arm(duration queue_limit);
     void disarm() noexcept;
     boost::system::error_code reason_not_to_start(time_point time) noexcept;
     outcome run_function() noexcept;
     void invoke_stoppably();
     void note_exception(std::exception_ptr error, const context& values) noexcept;
-    static bool withdraw(job_ptr self, boost::system::error_code reason) noexcept;
 
     /// For a job that has started. Returns whether its stop token is to be signalled.
     bool interrupt(boost::asio::cancellation_type type, boost::system::error_code reason);

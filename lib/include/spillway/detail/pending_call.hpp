@@ -10,10 +10,6 @@
 #include <atomic>
 #include <functional>
 
-namespace spillway {
-class pool;
-}
-
 namespace spillway::detail {
 
 class pending_calls;
@@ -34,7 +30,7 @@ protected:
 
     /// `coroutine_home` is where the call's coroutine runs, if it spawns one. `has_timer` says
     /// that a timer holds the handler too.
-    void enlist(boost::asio::execution_context& awaiter, pool& target,
+    void enlist(boost::asio::execution_context& awaiter, core& target,
                 const boost::asio::execution_context* coroutine_home, bool has_timer);
 
     /// Takes the sole right to touch the handler and its executor.

@@ -5,10 +5,6 @@
 #include <spillway/detail/core_ptr.hpp>
 #include <spillway/detail/erased_task.hpp>
 
-namespace spillway {
-class pool;
-}
-
 namespace spillway::detail {
 
 enum class occasion : unsigned char {
@@ -22,7 +18,7 @@ enum class occasion : unsigned char {
 class SPILLWAY_DECL pool_completer
 {
 public:
-    explicit pool_completer(pool& target) noexcept;
+    explicit pool_completer(core& target) noexcept;
     pool_completer(const pool_completer& other) noexcept;
     pool_completer(pool_completer&&) noexcept = default;
     ~pool_completer();

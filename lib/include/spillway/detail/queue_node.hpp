@@ -55,8 +55,10 @@ struct queue_node : boost::intrusive::slist_base_hook<>
 
     // Set before it is offered.
     patience stays = patience::endless;
-    bool is_posted = false;   ///< It stays queued when the pool stops, as all from `try_post` do.
-    bool is_forecast = false; ///< It has a deadline, and one worker runs it from start to end.
+    bool is_posted = false;    ///< It stays queued when the pool stops, as all from `try_post` do.
+    bool is_of_group = false;  ///< It is never evicted, and has no deadline of its own.
+    bool is_follow_up = false; ///< It never meets the policy.
+    bool is_forecast = false;  ///< It has a deadline, and one worker runs it from start to end.
     priority rank = priority::normal;
     time_point deadline = never;
     tenant_ptr tenant;

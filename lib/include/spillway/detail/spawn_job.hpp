@@ -124,7 +124,10 @@ private:
     }
 
     void expect_deadline() override { launcher_.allow_cancellation(); }
-    void cancel_coroutine(boost::asio::cancellation_type type) override { launcher_.cancel(type); }
+    void pass_on_cancellation(boost::asio::cancellation_type type) override
+    {
+        launcher_.cancel(type);
+    }
 
     std::optional<Coroutine> coroutine_;
     coroutine_launcher launcher_;

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include "groups/group_affairs.hpp"
+#include "groups/group_frame.hpp"
+#include "run/core.hpp"
+
+namespace spillway::detail {
+
+/// How a group's task runs.
+class group_runner
+{
+public:
+    /// In its context and its frames. Returns false if it has thrown.
+    BOOST_FORCEINLINE static bool call(group_task& task) noexcept
+    {
+        try {
+            if (task.group->is_cancelled()) [[unlikely]]
+                task.discard();
+            else
+                std::exchange(task.type, nullptr)->run(task.storage());
+            return true;
+        } catch (...) {
+            task.group->affairs().fail(std::current_exception());
+            return false;
+        }
+    }
+
+    /// For one that has come from a shelf.
+    BOOST_FORCEINLINE static void run(group_task_ptr task, bool is_fetched) noexcept
+    {
+        group_state& group = *task->group;
+        {
+            const task_frame frame(&group.target());
+            const group_frame inside(group, is_fetched);
+            call_in_context(*task);
+        }
+        if (worker* const self = this_thread.self; self && self->forks)
+            self->forks->keep_memory(std::move(task));
+        group.leave();
+    }
+
+    /// For one that has come from a shelf, and that the pool will not run.
+    static void abort(group_task_ptr task, error_code reason) noexcept
+    {
+        group_state& group = *task->group;
+        task.reset();
+        group.affairs().cancel(reason, true);
+        group.leave();
+    }
+
+private:
+    BOOST_FORCEINLINE static void call_in_context(group_task& task) noexcept
+    try {
+        const context_scope scope(std::move(task.values));
+        call(task);
+    } catch (...) { // from a propagator
+        task.discard();
+        task.group->affairs().fail(std::current_exception());
+    }
+};
+
+} // namespace spillway::detail

@@ -73,6 +73,16 @@ struct played_order
         return letters;
     }
 
+    // For a queue that is full.
+    bool may_enter(const flow& owner)
+    {
+        spare.review(capacity, order.size() - capacity, 0);
+        return spare.admits(order.standing_of(owner, 0));
+    }
+
+    static constexpr std::uint64_t capacity = 64;
+
+    allowance spare;
     std::deque<task> tasks;
     key_line line;
     service_order order;
@@ -243,11 +253,9 @@ BOOST_FIXTURE_TEST_CASE(the_victim_is_the_largest_of_the_lowest, played_order)
 BOOST_FIXTURE_TEST_CASE(the_allowance_is_an_eighth_and_each_higher_priority_finds_some_left,
                         played_order)
 {
-    constexpr std::uint64_t capacity = 64;
     const auto flood = [&](flow& owner) {
         int taken = 0;
-        for (; may_pass_bound(order.standing_of(owner, 0), order.size() - capacity, capacity);
-             ++taken)
+        for (; may_enter(owner); ++taken)
             add('x', owner);
         return taken;
     };
@@ -260,17 +268,37 @@ BOOST_FIXTURE_TEST_CASE(the_allowance_is_an_eighth_and_each_higher_priority_find
 
 BOOST_FIXTURE_TEST_CASE(the_tenant_with_the_most_queued_meets_the_policy, played_order)
 {
-    const auto may_enter = [&](const char* tenant) {
-        return may_pass_bound(order.standing_of(flow_of(normal, tenant), 0), order.size() - 64, 64);
-    };
-    add_many(44, 'a', flow_of(normal, "noisy"));
-    add_many(20, 'b', flow_of(normal, "busy"));
-    BOOST_TEST(!may_enter("noisy"));
-    BOOST_TEST(may_enter("busy"));
-    while (may_enter("busy"))
-        add('b', flow_of(normal, "busy"));
-    BOOST_TEST(may_enter("quiet"));
-    BOOST_TEST(!may_pass_bound({.heaviest = 9, .same_rank = 9}, 0, 0)); // a synchronous queue
+    flow& noisy = flow_of(normal, "noisy");
+    add_many(44, 'a', noisy);
+    flow& busy = flow_of(normal, "busy");
+    add_many(20, 'b', busy);
+    BOOST_TEST(!may_enter(noisy));
+    while (may_enter(busy))
+        add('b', busy);
+    BOOST_TEST(busy.queued > 20U);
+    BOOST_TEST(may_enter(flow_of(normal, "quiet")));
+}
+
+BOOST_AUTO_TEST_CASE(tasks_that_end_repay_the_allowance_however_far_handlers_have_passed_the_bound)
+{
+    const standing urgent{.lower = 1000};
+    allowance spare;
+    spare.review(0, 0, 0);
+    BOOST_TEST(!spare.admits(urgent)); // a synchronous queue has none
+    spare.review(8, 1000, 0);
+    BOOST_TEST((spare.admits(urgent) && !spare.admits(urgent)));
+    spare.review(8, 1000, 1);
+    BOOST_TEST(spare.admits(urgent));
+}
+
+BOOST_FIXTURE_TEST_CASE(time_that_nobody_else_wanted_is_not_held_against_a_tenant, played_order)
+{
+    add('q', flow_of(normal, "quiet"), 10s);
+    run();
+    add_many(100, 'n', flow_of(normal, "noisy"));
+    run(10);
+    add('q', flow_of(normal, "quiet"));
+    BOOST_TEST(run(1) == "q");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -4,6 +4,7 @@
 
 #include "support/awaiting.hpp"
 
+#include <spillway/bind_context.hpp>
 #include <spillway/future.hpp>
 #include <spillway/retry.hpp>
 #include <spillway/with.hpp>
@@ -201,6 +202,63 @@ BOOST_AUTO_TEST_CASE(a_reserved_thread_runs_a_health_check_while_bulk_work_is_st
             }
         }
     }
+}
+
+BOOST_AUTO_TEST_CASE(a_coroutine_and_a_bound_handler_keep_their_priority)
+{
+    pool db({.core_threads = 2, .queue = unbounded(), .reserved_threads = 1});
+    const gate bulk;
+    occupy(db, bulk);
+    const auto check = [&]() -> asio::awaitable<void> {
+        co_await asio::post(asio::use_awaitable);
+        co_await db.async_submit([] {}, asio::use_awaitable);
+    };
+    for (const call_options& call :
+         {call_options(priority::high), call_options(priority::high, spillway::deadline(1h))})
+        BOOST_TEST(ending_of(db.async_spawn(call, check, asio::use_future)) == "ok");
+    transcript log;
+    with(priority::high, [&] { asio::post(db, spillway::bind_context(log.task("bound"))); });
+    BOOST_TEST(log.await(1) == "bound");
+}
+
+BOOST_AUTO_TEST_CASE(the_spawns_of_one_key_share_a_permit)
+{
+    pool db({.core_threads = 2, .queue = bounded(10, reject), .permits = 2});
+    const gate held;
+    const auto hot = [&]() -> asio::awaitable<void> {
+        held.task()();
+        co_return;
+    };
+    for (int i = 0; i < 5; ++i)
+        db.async_spawn(in_order("hot"), hot, asio::detached);
+    BOOST_TEST((db.stats().permits_held == 1 && db.stats().rejected == 0));
+    BOOST_TEST(ending_of(db.async_spawn(in_order("cold"), sleep_for(0s), asio::use_future)) ==
+               "ok");
+    held.open();
+    db.join();
+    BOOST_TEST(db.stats().permits_held == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(keys_of_full_pools_that_call_each_other_do_not_deadlock)
+{
+    std::atomic<int> answers = 0;
+    pool first({.core_threads = 3, .queue = bounded(2, wait_for_room)}), second(first.settings());
+    for (int i = 0; i < 30; ++i) {
+        first.submit(in_order(1), [&] {
+            second.submit(in_order(1), [&] { first.submit(in_order(1), [&] { ++answers; }); });
+        });
+    }
+    BOOST_TEST(eventually([&] { return answers == 30; }));
+    first.wait_idle();
+}
+
+BOOST_AUTO_TEST_CASE(discard_oldest_lets_a_higher_priority_in_past_handlers)
+{
+    stuck_pool stuck(bounded(2, spillway::discard_oldest));
+    for (int i = 0; i < 5; ++i)
+        asio::post(stuck.db, [] {});
+    BOOST_TEST(stuck.db.try_post(priority::high, [] {}));
+    BOOST_TEST(stuck.db.stats().dropped == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(one_tenant_alone_uses_every_worker)

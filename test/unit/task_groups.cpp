@@ -189,7 +189,7 @@ BOOST_AUTO_TEST_CASE(a_full_pool_holds_the_producer_back_and_sheds_none)
     task_group group(cpu);
     group.run([&] { ++ran; });
     spillway::with(spillway::tenant("acme"), [&] { group.run([&] { ++ran; }); });
-    BOOST_TEST(!cpu.try_post(spillway::priority::high, [] {}));
+    BOOST_TEST(!cpu.try_post([] {}));
     auto taken = group.async_run([&] { ++ran; }, asio::use_future);
     std::jthread producer([&] { group.run([&] { ++ran; }); });
     BOOST_REQUIRE(eventually([&] { return cpu.stats().waiting == 2; }));

@@ -3,6 +3,7 @@
 
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/erased_task.hpp>
+#include <spillway/detail/request_terms.hpp>
 
 #include <boost/asio/execution/allocator.hpp>
 #include <boost/asio/execution/blocking.hpp>
@@ -36,6 +37,8 @@ enum executor_flag : std::size_t {
 };
 
 SPILLWAY_DECL void execute(pool& target, std::size_t flags, const task_source& handler);
+SPILLWAY_DECL void execute(pool& target, std::size_t flags, const task_source& handler,
+                           const context& bound);
 SPILLWAY_DECL bool enter_inline(pool& target, std::size_t flags) noexcept;
 SPILLWAY_DECL void leave_inline() noexcept;
 SPILLWAY_DECL void report_inline_failure(pool& target) noexcept;
@@ -43,6 +46,15 @@ SPILLWAY_DECL void work_started(pool& target) noexcept;
 SPILLWAY_DECL void work_finished(pool& target) noexcept;
 SPILLWAY_DECL bool is_worker_of(const pool& target) noexcept;
 SPILLWAY_DECL std::size_t occupancy(const pool& target) noexcept;
+
+/// The context that a handler is bound to, if that could give it a priority or a tenant.
+template <class Function>
+BOOST_FORCEINLINE context ordering_context(const Function& handler) noexcept
+{
+    return has_ordered_requests.load(std::memory_order_relaxed)
+               ? carried_context<Function>::get(handler)
+               : context();
+}
 
 /// A dispatch on a worker, which is how each I/O completion comes. It is not compiled into the
 /// core because every frame above a system call costs a mispredicted return.
@@ -109,8 +121,12 @@ public:
             return detail::run_inline(context(), std::forward<Function>(function));
         detail::with_source<std::decay_t<Function>, detail::task_kind::handler>(
             allocator_,
-            [this](const detail::task_source& source) {
-                detail::execute(context(), flags(), source);
+            [this, bound = detail::ordering_context<std::decay_t<Function>>(function)](
+                const detail::task_source& source) {
+                if (bound.empty())
+                    detail::execute(context(), flags(), source);
+                else
+                    detail::execute(context(), flags(), source, bound);
             },
             std::forward<Function>(function));
     }

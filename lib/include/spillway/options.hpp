@@ -57,7 +57,8 @@ struct options
 
     growth_order growth = growth_order::queue_first;
 
-    /// How many of `max_threads` run only tasks of `priority::high` and above.
+    /// How many of `max_threads` take only tasks of `priority::high` and above from the queue. Any
+    /// thread may run the completion of a socket or a timer.
     std::size_t reserved_threads = 0;
 
     /// Whether core threads also retire after `keep_alive`.

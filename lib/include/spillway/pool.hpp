@@ -300,7 +300,8 @@ public:
     /// `operation_aborted`, and other tasks stay queued for `restart()` or `cancel()`.
     void stop();
 
-    /// `stop()`, and asks running tasks to stop. Returns the `try_post` tasks that did not run.
+    /// `stop()`, and asks running tasks to stop. Returns the `try_post` tasks that did not run,
+    /// in the order of their admission and without their keys.
     std::vector<task> cancel();
 
     /// `close()`, `join_for(grace)`, and then `cancel()`.

@@ -12,7 +12,7 @@ namespace spillway {
 /// call.
 enum class priority : unsigned char {
     low,
-    normal, ///< Of all that has no other, and of every handler that comes through an executor.
+    normal, ///< Of all that has no other.
     high,
     critical,
 };

@@ -92,8 +92,9 @@ public:
         using handler = detail::strand_handler<std::decay_t<Function>>;
         detail::with_source<handler, detail::task_kind::handler>(
             std::allocator<void>(),
-            [this](const detail::task_source& source) { execute_source(source); }, handle().line,
-            std::forward<Function>(function));
+            [this, bound = detail::ordering_context<std::decay_t<Function>>(function)](
+                const detail::task_source& source) { execute_source(source, bound); },
+            handle().line, std::forward<Function>(function));
     }
 
     /// Whether the calling thread is in one of the strand's handlers.
@@ -159,7 +160,7 @@ private:
             word_ - flags()); // NOLINT(performance-no-int-to-ptr)
     }
 
-    void execute_source(const detail::task_source& handler) const;
+    void execute_source(const detail::task_source& handler, const spillway::context& bound) const;
     void release() noexcept;
 
     std::uintptr_t word_; // as in `basic_executor`

@@ -61,7 +61,7 @@ void handler_job::deliver(job_ptr self) noexcept
         return send_and_delist();
     const core_ptr reporter(&origin());
     const auto complete = [&](const task_source& source) {
-        finder->complete(source, refusal_ ? occasion::refusal : on_success_);
+        finder->complete(source, refusal_ ? occasion::refusal : on_success_, *this);
     };
     auto function = [this, self = std::move(self),
                      work = timers_ && timers_->loop ? finder : std::nullopt] {

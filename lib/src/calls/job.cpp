@@ -17,11 +17,10 @@ namespace spillway::detail {
 
 namespace {
 
-bool is_own_key(const key_line* key) noexcept
+bool is_own_coroutines_key(const key_line* key) noexcept
 {
-    const auto& of_coroutine = current_terms().own_key;
-    return key_scope::is_inside(*key) ||
-           (of_coroutine && of_coroutine->load(std::memory_order_relaxed) == key);
+    const auto& own = current_terms().own_key;
+    return own && own->load(std::memory_order_relaxed) == key;
 }
 
 std::logic_error own_key_error(const core& state)
@@ -54,7 +53,7 @@ void job::start(job_ptr self, pool& target, route way, const call_options& call,
     }
     core& state = core::of(target);
     self->prepare(state, call);
-    if (self->key && self->resumes_coroutine_ && is_own_key(self->key)) {
+    if (self->key && self->resumes_coroutine_ && is_own_coroutines_key(self->key)) {
         self->exception_ = std::make_exception_ptr(own_key_error(state));
         self->claim(outcome::rejected);
         return finish(std::move(self));
@@ -103,6 +102,8 @@ error_code job::offer(job_ptr self, route way, const call_options& call, bool ha
             // The caller hears through the exception, unless the job has ended in some other way.
             if (self && arrival.claim(outcome::rejected)) {
                 arrival.disarm();
+                if (arrival.key)
+                    state.apply(&scheduler::leave_line, arrival);
                 throw;
             }
             state.report(std::current_exception());
@@ -159,7 +160,8 @@ bool job::run_if_queued_here()
 
 void job::require_other_key() const
 {
-    if (key && is_own_key(key) && verdict.load(std::memory_order_acquire) == unclaimed)
+    if (key && (key_scope::is_inside(*key) || is_own_coroutines_key(key)) &&
+        verdict.load(std::memory_order_acquire) == unclaimed)
         throw own_key_error(*origin_pool);
 }
 
@@ -169,7 +171,7 @@ job::run_result job::run() noexcept
         return {static_cast<outcome>(verdict.load(std::memory_order_relaxed)), false};
     const time_point start = expiry_ ? now() : never;
     if (const error_code reason = expiry_ ? reason_not_to_start(start) : error_code()) {
-        report_expiry(host(), reason, context_);
+        report_expiry(host(), *this, reason);
         if (claim_delivery())
             refusal_ = reason;
         return {outcome::expired, true};

@@ -2,10 +2,10 @@
 
 #include "base/settings.hpp"
 #include "base/task_access.hpp"
+#include "calls/class_of.hpp"
 #include "calls/posted_job.hpp"
 #include "calls/side_thread.hpp"
 #include "calls/unwinding.hpp"
-#include "context/request_terms.hpp"
 #include "run/drain.hpp"
 #include "run/intake.hpp"
 #include "run/phases.hpp"
@@ -26,7 +26,7 @@
 namespace spillway {
 namespace {
 
-using detail::scheduler;
+using detail::class_of, detail::scheduler;
 
 /// `io_context`'s destructor is not virtual, so it may run without the pool's, under the workers.
 class slicing_alarm : public boost::asio::execution_context::service
@@ -54,12 +54,6 @@ private:
 
     detail::core_ptr state_;
 };
-
-detail::task_class class_of(const context& values) noexcept
-{
-    const detail::request_terms& terms = detail::terms_in(values);
-    return detail::task_class::of(terms.rank, terms.tenant);
-}
 
 #if BOOST_VERSION >= 108700
 void require_thread_safe_config(boost::asio::execution_context& context)
@@ -178,8 +172,7 @@ bool pool::try_post_source(const detail::task_source& source, const context& val
             return detail::posted_job::post(*this, *call, values, source);
         offered.when_full = call->when_full() ? &*call->when_full() : nullptr;
     }
-    if (!values.empty())
-        offered.order = class_of(values);
+    offered.order = class_of(values);
     return !detail::admit(*core_, offered);
 }
 
@@ -306,6 +299,16 @@ options pool::settings() const
 void pool::reconfigure(const reconfiguration& change)
 {
     core_->reconfigure(change);
+}
+
+void detail::execute(pool& target, std::size_t flags, const task_source& handler,
+                     const context& bound)
+{
+    const task_class order = class_of(bound);
+    if (order.is_plain() || (flags & blocks_always))
+        execute(target, flags, handler);
+    else
+        execute_in_order(core::of(target), flags, handler, order);
 }
 
 bool detail::is_worker_of(const pool& target) noexcept

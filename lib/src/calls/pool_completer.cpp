@@ -2,12 +2,10 @@
 #include "base/task_access.hpp"
 #include "calls/initiation_scope.hpp"
 #include "calls/side_thread.hpp"
-#include "run/core.hpp"
+#include "run/intake.hpp"
 #include "run/teardown.hpp"
 
 #include <spillway/detail/pool_completer.hpp>
-
-#include <boost/asio/prefer.hpp>
 
 namespace spillway::detail {
 namespace {
@@ -120,13 +118,15 @@ pool_completer::~pool_completer()
         state_->work_finished();
 }
 
-void pool_completer::complete(const task_source& source, occasion why) const
+void pool_completer::complete(const task_source& source, occasion why,
+                              const queue_node& ended) const
 {
-    namespace execution = boost::asio::execution;
     if (why == occasion::task_returned && state_->own_worker() && !initiation_scope::is_open()) {
         run_here(*state_, source);
         return;
     }
+    const priority rank = ended.rank; // the job may go with `source`
+    const tenant_ptr tenant = ended.tenant;
     task function;
     try {
         function = task_access::build(source);
@@ -143,10 +143,15 @@ void pool_completer::complete(const task_source& source, occasion why) const
     }
     // It may run the handler at once, and no handler may run during a visit.
     auto queued = std::make_unique<queued_completion>(std::move(completion));
-    const auto send = [&](pool& owner) {
-        boost::asio::prefer(owner.get_executor(), execution::blocking.never,
-                            execution::outstanding_work.tracked)
-            .execute([queued = std::move(queued)] { queued->run(); });
+    const auto send = [&](pool&) {
+        auto handler = [queued = std::move(queued)] { queued->run(); };
+        const auto offer = [&](const task_source& made) {
+            admit(*state_, {.source = made,
+                            .way = route::tracked_executor,
+                            .order = task_class::of(rank, tenant)});
+        };
+        with_source<decltype(handler), task_kind::handler>(std::allocator<void>(), offer,
+                                                           std::move(handler));
     };
     if (!visit_unless_stopped(*state_, send))
         queued->run_outside_queue();

@@ -14,7 +14,6 @@
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/error.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/strand.hpp>
 
 namespace spillway::detail {
 
@@ -102,13 +101,9 @@ boost::asio::any_io_executor coroutine_launcher::choose_executor(const job& owne
     if (strand_)
         return strand_;
     // Asio's cancellation is not thread-safe, so a coroutine that may get one needs a strand.
-    const auto made_safe = [this](const auto& executor) -> boost::asio::any_io_executor {
-        if (channel_)
-            return boost::asio::make_strand(executor);
-        return executor;
-    };
-    return owner.spilled_to_ ? made_safe(owner.spilled_to_->executor)
-                             : made_safe(origin.get_executor());
+    const boost::asio::any_io_executor home =
+        owner.spilled_to_ ? owner.spilled_to_->executor : origin.get_executor();
+    return channel_ ? serialised(home) : home;
 }
 
 void coroutine_launcher::launch(running_job started, spawn_function spawn)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "base/task_access.hpp"
+#include "calls/class_of.hpp"
 #include "run/intake.hpp"
 
 #include <spillway/strand.hpp>
@@ -77,17 +78,17 @@ void strand::release() noexcept
         delete &state;
 }
 
-void strand::execute_source(const detail::task_source& handler) const
+void strand::execute_source(const detail::task_source& handler,
+                            const spillway::context& bound) const
 {
-    using detail::route;
     detail::key_line& line = handle().line;
     if (!(flags() & detail::blocks_never) && detail::try_run_inline(context(), line, handler))
         return;
-    detail::admit_slowly(
-        detail::core::of(context()),
-        {.source = handler,
-         .way = flags() & detail::tracks_work ? route::tracked_executor : route::executor,
-         .order = {.line = &line, .is_keyed = true}});
+    detail::task_class order = detail::class_of(bound);
+    order.line = &line;
+    order.is_keyed = true;
+    detail::admit_slowly(detail::core::of(context()),
+                         {.source = handler, .way = detail::route_of(flags()), .order = order});
 }
 
 } // namespace spillway

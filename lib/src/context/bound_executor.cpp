@@ -80,7 +80,7 @@ any_io_executor detail::serialised(const any_io_executor& executor)
     any_io_executor plain =
         boost::asio::prefer(unbound(executor), boost::asio::execution::blocking.possibly);
     if (const auto* const own = target_of<pool::executor_type>(plain))
-        return make_strand(*own);
+        return spillway::strand(own->context());
     if (const auto* const of_io = target_of<io_executor>(plain))
         return make_strand(*of_io);
     if (target_of<spillway::strand>(plain) || target_of<strand<pool::executor_type>>(plain) ||

@@ -24,6 +24,8 @@ std::shared_ptr<request_terms> terms_under(const request_options& given, const r
         made->deadline = never;
     if (given.deadline)
         made->deadline = std::min(made->deadline, given.deadline->time());
+    if ((given.rank || given.tenant) && !has_ordered_requests.load(std::memory_order_relaxed))
+        has_ordered_requests.store(true, std::memory_order_relaxed);
     made->rank = given.rank.value_or(outer.rank);
     if (given.tenant)
         made->tenant = *given.tenant;
@@ -31,6 +33,8 @@ std::shared_ptr<request_terms> terms_under(const request_options& given, const r
 }
 
 } // namespace
+
+constinit std::atomic<bool> has_ordered_requests{false};
 
 const request_terms& terms_in(const context& values) noexcept
 {

@@ -40,7 +40,8 @@ struct alignas(task_alignment) record
     std::uint16_t weight = 0;
     task_kind kind{};
     bool removed = false;
-    bool is_marked = false; // it waits for `release_through`
+    bool is_marked = false;  // it waits for `release_through`
+    bool is_ordered = false; // it is in no segment, and the order of service counts its wait
 
     void* storage() noexcept { return this + 1; }
     std::byte* end() noexcept { return reinterpret_cast<std::byte*>(this) + size; }

@@ -72,8 +72,7 @@ BOOST_FORCEINLINE bool try_usual_post(core& target, const task_source& source)
 BOOST_FORCEINLINE void post_handler(core& target, std::size_t flags, const task_source& handler)
 {
     if (!try_usual_post(target, handler)) [[unlikely]]
-        admit_slowly(target,
-                     {handler, flags & tracks_work ? route::tracked_executor : route::executor});
+        admit_slowly(target, {handler, route_of(flags)});
 }
 
 // Posts the handler and waits until it has run, or has been destroyed with the pool.
@@ -122,6 +121,15 @@ void execute(pool& target, std::size_t flags, const task_source& handler)
             return execute_and_wait(state, flags, handler);
     }
     post_handler(state, flags, handler);
+}
+
+void execute_in_order(core& target, std::size_t flags, const task_source& handler,
+                      const task_class& order)
+{
+    if (!(flags & blocks_never) && target.io.runs_on_this_thread() &&
+        dispatch_outside(target, handler))
+        return;
+    admit_slowly(target, {.source = handler, .way = route_of(flags), .order = order});
 }
 
 error_code admit(core& target, const request& offered)

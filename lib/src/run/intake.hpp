@@ -22,11 +22,20 @@ struct request
     bool has_waited = false; ///< So `max_waiting` does not apply.
 };
 
+constexpr route route_of(std::size_t executor_flags) noexcept
+{
+    return executor_flags & tracks_work ? route::tracked_executor : route::executor;
+}
+
 /// Returns why the task was refused, or no error.
 error_code admit(core& target, const request& offered);
 
 /// The same, for one that the usual post has not taken.
 error_code admit_slowly(core& target, const request& offered);
+
+/// `execute`, for a handler that is not plain and does not block always.
+void execute_in_order(core& target, std::size_t flags, const task_source& handler,
+                      const task_class& order);
 
 /// Builds a task in the record that it has been given, and does the rest that its reservation says.
 /// Afterwards the pool may be gone.
@@ -52,7 +61,7 @@ void withdraw_job(core& state, job& claimed, error_code reason) noexcept;
 error_code refuse_late_job(core& state, const job& late) noexcept;
 
 /// For a task that a worker has taken and will not run.
-void report_expiry(core& state, error_code reason, const context& values) noexcept;
+void report_expiry(core& state, const job& late, error_code reason) noexcept;
 
 /// Runs `awaited`, or the task that its key's turn is with, if that has not started. Returns
 /// whether it did.

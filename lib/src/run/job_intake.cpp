@@ -124,10 +124,10 @@ error_code refuse_late_job(core& state, const job& late) noexcept
     return errc::deadline_exceeded;
 }
 
-void report_expiry(core& state, error_code reason, const context& values) noexcept
+void report_expiry(core& state, const job& late, error_code reason) noexcept
 {
-    state.apply(&scheduler::note_expiry);
-    state.report_refusal(reason, values);
+    state.apply(&scheduler::note_expiry, task_class::of(late).is_plain());
+    state.report_refusal(reason, late);
 }
 
 bool run_if_queued(core& host, job& awaited)

@@ -24,10 +24,11 @@ bool note_wait(worker& self, const task_queue::entry& taken, time_point time) no
     record& found = *taken.found;
     const duration waited =
         std::max((time == never ? now() : time) - found.queued_at(), duration());
-    state.timings_of(self).queue_wait.add(waited, found.weight);
+    if (!found.is_ordered)
+        state.timings_of(self).queue_wait.add(waited, found.weight);
     if (taken.type->kind != task_kind::posted || waited <= state.fixed().max_queue_time)
         return true;
-    state.apply(&scheduler::note_expiry);
+    state.apply(&scheduler::note_expiry, !found.is_ordered);
     state.refuse_queued(*taken.type, found.storage(), errc::expired);
     return false;
 }

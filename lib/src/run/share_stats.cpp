@@ -9,27 +9,18 @@
 namespace spillway::detail {
 namespace {
 
-// The two were not read at one moment.
-template <class T>
-void take_from(T& whole, T part) noexcept
+void add(const histogram& part, histogram& whole) noexcept
 {
-    whole -= std::min(whole, part);
+    whole.sum += part.sum;
+    std::ranges::transform(whole.buckets, part.buckets, whole.buckets.begin(), std::plus());
 }
 
-// What is not counted under another priority is normal, so the usual task need count nothing.
 void add_priorities(const share_report& shares, pool_stats& s) noexcept
 {
     s.by_priority = shares.by_priority;
-    priority_stats& normal = s.by_priority[priority::normal];
-    normal.refused = s.rejected + s.dropped + s.expired;
-    normal.queue_wait = s.queue_wait;
-    for (const priority rank : {priority::low, priority::high, priority::critical}) {
-        const priority_stats& other = s.by_priority[rank];
-        take_from(normal.refused, other.refused);
-        take_from(normal.queue_wait.sum, other.queue_wait.sum);
-        for (std::size_t i = 0; i < other.queue_wait.buckets.size(); ++i)
-            take_from(normal.queue_wait.buckets[i], other.queue_wait.buckets[i]);
-    }
+    add(s.queue_wait, s.by_priority[priority::normal].queue_wait);
+    for (const priority_stats& ordered : shares.by_priority.values)
+        add(ordered.queue_wait, s.queue_wait);
 }
 
 void add_tenants(const share_report& shares, std::vector<tenant_stats>& tenants)

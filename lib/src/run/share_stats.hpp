@@ -7,7 +7,7 @@
 
 namespace spillway::detail {
 
-/// Fills in `by_priority` and `busiest_tenants`. The rest of `s` is complete.
+/// Fills in `by_priority` and `busiest_tenants`. So far, `queue_wait` has only the plain tasks.
 void add_shares(const share_report& shares, pool_stats& s);
 
 } // namespace spillway::detail

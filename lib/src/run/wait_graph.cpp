@@ -26,7 +26,7 @@ wait_graph& all_waits()
 
 std::size_t worker_count(const core& state) noexcept
 {
-    return state.sched.hint().unreserved_workers.load(std::memory_order_relaxed);
+    return state.sched.hint().enough_to_stall.load(std::memory_order_relaxed);
 }
 
 } // namespace

@@ -196,8 +196,6 @@ admission scheduler::refuse(errc reason, const task_class& order) noexcept
 void scheduler::turn_away(outcome way, const task_class& order) noexcept
 {
     counters_.turn_away(way);
-    if (order.is_plain())
-        return;
     if (way != outcome::spilled)
         count_refusal(order);
     count_offer(order);
@@ -239,8 +237,9 @@ admission scheduler::overflow(const arrival& task, flow& owner, const load& now,
         return {run_here};
     case overflow_action::wait:
     case overflow_action::suspend: {
-        const reservation reserved = append_any(task, owner);
         waiter& producer = *task.producer;
+        producer.awaits_start = allowance == 0 && is_line_too_long(task);
+        const reservation reserved = append_any(task, owner);
         producer.rank = owner.rank;
         producer.known_as = reserved.ordered ? &reserved.ordered->producer : nullptr;
         producer.ticket = reserved.at.ticket;
@@ -273,8 +272,15 @@ admission scheduler::evict_for(const arrival& task, flow& owner, const load& now
 {
     flow& victim = is_ordered_ ? order_.victim_for(owner, queue_.length()) : owner;
     removed_task oldest = evict_from(victim, task, now, then);
-    if (!oldest && &victim != &owner)
-        oldest = evict_from(owner, task, now, then);
+    if (!oldest && &victim != &owner) { // it has only handlers, or the tasks of groups
+        flow* const named = order_.flows().most_queued(victim.rank);
+        if (named && (named->rank < owner.rank || named->queued > owner.queued))
+            oldest = evict_from(*named, task, now, then);
+        if (!oldest && takes_allowance(task, owner, now))
+            return enqueue(task, owner, now);
+        if (!oldest)
+            oldest = evict_from(owner, task, now, then);
+    }
     if (!oldest)
         return refuse(errc::dropped, task.order);
     ++counters_.ended[outcome::dropped];

@@ -39,7 +39,7 @@ ordered_task& ordered_store::add(ordered_task_ptr offered, const task_type& type
         spare_.pop_front();
         --spare_count_;
     }
-    (::new (static_cast<void*>(added + 1)) record)->prepare(type, sample);
+    (::new (static_cast<void*>(added + 1)) record{.is_ordered = true})->prepare(type, sample);
     (type.kind == task_kind::handler ? handlers_ : fresh_).push_back(*added);
     return *added;
 }

@@ -59,22 +59,36 @@ reservation scheduler::append_ordered(const arrival& task, flow& owner) noexcept
     return made;
 }
 
+bool scheduler::is_line_too_long(const arrival& task) const noexcept
+{
+    const key_line* const line = line_of(task);
+    return line && line->holder && control_.is_too_long_for_one_worker(line->length);
+}
+
 bool scheduler::has_room_in_order(const arrival& task, const flow& owner, const load& now) noexcept
 {
     const key_line* const line = line_of(task);
     const bool is_held = line && line->holder;
-    if (is_held && control_.is_too_long_for_one_worker(line->length))
+    if (is_line_too_long(task))
         return false;
     if (now.has_room(limits_) || (!is_held && has_right_to_reserved_thread(owner)))
         return true;
 
-    const standing flow = order_.standing_of(owner, queue_.length());
     // A bound in time is on this task's own wait.
-    if (queue_options_.max_wait() && flow.ahead < limits_.capacity && now.has_room(configured_))
+    if (queue_options_.max_wait() && now.has_room(configured_) &&
+        order_.standing_of(owner, queue_.length()).ahead < limits_.capacity)
         return true;
     const policy& rule = task.when_full ? *task.when_full : queue_options_.when_full();
-    return rule.type() != policy::kind::discard_oldest &&
-           may_pass_bound(flow, room_.without_waiters(now).excess(limits_), limits_.capacity);
+    return rule.type() != policy::kind::discard_oldest && takes_allowance(task, owner, now);
+}
+
+bool scheduler::takes_allowance(const arrival& task, const flow& owner, const load& now) noexcept
+{
+    allowance_.review(limits_.capacity, room_.without_waiters(now).excess(limits_), queue_.done());
+    const key_line* const line = line_of(task);
+    return allowance_.admits(order_.standing_of(owner, queue_.length())) ||
+           (line && current_load().has_free_worker() &&
+            allowance_.admits_beside_hot_key(line->length, order_.held()));
 }
 
 // The oldest of the flow that has no producer waiting, and is built.
@@ -93,8 +107,10 @@ removed_task scheduler::evict_from(flow& victim, const arrival& task, const load
             queue_.remove_oldest_own(*task.evictor, limit, now.backlog());
         if (plain.type && plain.type->kind == task_kind::job)
             note_removed(*stored_node(plain.found->storage()), then);
-        if (plain.type)
+        if (plain.type) {
+            count_refusal({});
             return {plain};
+        }
     }
     if (!oldest)
         return {};
@@ -170,8 +186,7 @@ void scheduler::take_turn(worker_turn& turn, task_queue::reader& reader, bool wa
             const duration waited = std::max(time - header.queued_at(), duration());
             turn.owner->waits += header.weight;
             turn.owner->wait_sum += waited * header.weight;
-            if (turn.owner->rank != priority::normal)
-                waits_[turn.owner->rank].add(waited, header.weight);
+            waits_[turn.owner->rank].add(waited, header.weight);
         }
         release_ordered(*taken, then);
     }
@@ -204,6 +219,8 @@ std::shared_ptr<key_line> scheduler::leave_line(queue_node& job, effects& then) 
         if (job.line->holder)
             settle(then, true);
     }
+    if (job.shares_permit && --job.line->spawns == 0)
+        job.held_permit = permit_access::make(owner_);
     return std::move(job.line);
 }
 

@@ -107,9 +107,11 @@ void scheduler::count_late_arrival(const queue_node& job) noexcept
     turn_away(outcome::expired, task_class::of(job));
 }
 
-void scheduler::note_expiry(effects& then) noexcept
+void scheduler::note_expiry(bool is_plain, effects& then) noexcept
 {
     const transition step(*this, then);
+    if (is_plain) // for any other, the end of its turn does this
+        count_refusal({});
     if (current_load().is_contended()) // or else the worker that took it is now free
         grow_for_expiry(then);
 }

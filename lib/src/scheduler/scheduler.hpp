@@ -83,13 +83,13 @@ public:
         std::atomic<bool> has_noted_io{false}; ///< Since the watchdog's last round.
         std::atomic<bool> is_ordered{false};   ///< Workers must ask `take_turn` for each task.
         std::atomic<std::size_t> workers{0};
-        std::atomic<std::size_t> unreserved_workers{0};
         std::atomic<std::size_t> shelf_size{0}; ///< How many forks a worker may keep.
 
         alignas(2 * cache_line) std::atomic<bool> needs_wake{false};
         std::atomic<bool> has_ordered_task{false}; ///< That is ready.
         std::atomic<std::size_t> pollers{0};
-        std::atomic<long> own_work{0}; ///< The pool's unit, and its pumps.
+        std::atomic<std::size_t> enough_to_stall{0}; ///< So many stuck workers may keep it full.
+        std::atomic<long> own_work{0};               ///< The pool's unit, and its pumps.
     };
     const hints& hint() const noexcept { return hints_; }
 
@@ -172,7 +172,8 @@ public:
     void end_turn(worker_turn& turn, task_queue::reader& reader, time_point time,
                   effects& then) noexcept;
 
-    /// For a job that has a key, as it ends. Returns its reference to the line.
+    /// For a job that has a key, as it ends. Returns its reference to the line. The last spawn of a
+    /// key is left with the permit.
     std::shared_ptr<key_line> leave_line(queue_node& job, effects& then) noexcept;
 
     /// For a dispatch, which may run at once if its strand is idle. Then `leave_strand` follows.
@@ -344,7 +345,7 @@ public:
     void count_late_arrival(const queue_node& job) noexcept;
 
     /// A worker has taken a task whose time had run out.
-    void note_expiry(effects& then) noexcept;
+    void note_expiry(bool is_plain, effects& then) noexcept;
 
     // status.cpp
 
@@ -421,6 +422,7 @@ private:
     void begin_caller_run() noexcept;
 
     // waiting.cpp
+    bool grant_permit(queue_node& job) noexcept;
     void admit_waiters(effects& then) noexcept;
     void dismiss(waiter& producer, effects& then) noexcept;
     void refuse(waiter& producer, errc reason, node_list& refused, effects& then) noexcept;
@@ -433,6 +435,8 @@ private:
     bool has_right_to_reserved_thread(const flow& owner) const noexcept;
     reservation append_ordered(const arrival& task, flow& owner) noexcept;
     bool has_room_in_order(const arrival& task, const flow& owner, const load& now) noexcept;
+    bool is_line_too_long(const arrival& task) const noexcept;
+    bool takes_allowance(const arrival& task, const flow& owner, const load& now) noexcept;
     removed_task evict_from(flow& victim, const arrival& task, const load& now,
                             effects& then) noexcept;
     removed_task remove_ordered(ordered_task& task, effects& then) noexcept;
@@ -567,9 +571,10 @@ private:
     poller_tuner tuner_;
     overload_control control_;
     service_order order_;
+    allowance allowance_;
     ordered_store store_;
-    per_priority<std::uint64_t> refused_;  // but for `normal`
-    per_priority<shared_histogram> waits_; // likewise
+    per_priority<std::uint64_t> refused_;
+    per_priority<shared_histogram> waits_; // of the ordered tasks
     waiter_list heirs_;
     counters counters_;
 

@@ -248,8 +248,10 @@ void scheduler::publish() noexcept
     update_hint(hints_.is_running, life_.is_running());
     update_hint(hints_.is_ordered, is_ordered_);
     update_hint(hints_.workers, roster_.workers());
-    update_hint(hints_.unreserved_workers,
-                std::min(roster_.workers(), worker_limit() - limits_.reserved_threads));
+    // The tasks behind a key depend on its holder alone.
+    update_hint(hints_.enough_to_stall,
+                std::min(roster_.workers(),
+                         order_.held() > 0 ? 1 : worker_limit() - limits_.reserved_threads));
     update_hint(hints_.shelf_size, life_.is_running() ? shelf_size(limits_) : 0);
     update_hint(hints_.has_ordered_task, order_.urgent().ready + order_.ordinary().ready > 0);
     publish_wake();

@@ -73,30 +73,33 @@ admission scheduler::admit_for_permit(queue_node& job, const arrival& task, effe
     if (job.verdict.load(std::memory_order_acquire) != queue_node::unclaimed)
         return refuse(errc::expired, order);
 
-    // One with a key must not overtake an heir on its way to the queue.
-    const bool follows_heirs = job.line && has_heirs_offerer_ && !permits_.is_exhausted();
-    if (!follows_heirs && permits_.try_take()) {
-        job.held_permit = permit_access::make(owner_);
-        return {queued};
-    }
-
+    key_line* const line = job.line.get();
+    const bool has_waiters = line && line->permit_waiters > 0;
+    const bool is_available =
+        !has_waiters && (!permits_.is_exhausted() || (line && line->spawns > 0));
+    const priority rank = has_waiters ? line->permit_rank : job.rank;
     const policy& rule = task.when_full ? *task.when_full : queue_options_.when_full();
-    const priority rank = job.line ? job.line->permit_rank.value_or(job.rank) : job.rank;
-    if (!follows_heirs &&
+    if (!is_available &&
         (decide_overflow(rule.type(), task.from).action != overflow_action::suspend ||
          task.from.must_not_wait || room_.is_full_for_permit(rank, max_waiting_)))
         return refuse(errc::full, order);
-    if (!task.producer)
+
+    // One with a key must not overtake an heir on its way to the queue.
+    const bool goes_on = is_available && !(line && has_heirs_offerer_);
+    if (!goes_on && !task.producer)
         return {.next = needs_suspended_waiter, .wait_limit = rule.wait_limit()};
-    task.producer->owner = &job;
-    if (follows_heirs) {
+    if (is_available && grant_permit(job))
         permits_.try_take();
-        job.held_permit = permit_access::make(owner_);
+    if (goes_on)
+        return {queued};
+
+    task.producer->owner = &job;
+    if (is_available) {
         heirs_.push_back(*task.producer);
         return {waits};
     }
-    if (job.line)
-        job.line->permit_rank = rank;
+    if (line)
+        line->permit_rank = rank;
     task.producer->wants_permit = true;
     task.producer->rank = rank;
     room_.enter(*task.producer, limits_);
@@ -105,20 +108,31 @@ admission scheduler::admit_for_permit(queue_node& job, const arrival& task, effe
     return {waits};
 }
 
+// Returns whether that uses one up.
+bool scheduler::grant_permit(queue_node& job) noexcept
+{
+    job.shares_permit = job.line != nullptr;
+    if (job.line)
+        return job.line->spawns++ == 0;
+    job.held_permit = permit_access::make(owner_);
+    return true;
+}
+
 bool scheduler::release_permit(effects& then) noexcept
 {
     const std::lock_guard lock(lock_);
-    waiter* const next = room_.next_for_permit();
-    if (!next) {
+    bool is_used = false;
+    for (waiter* next = nullptr; !is_used && (next = room_.next_for_permit());) {
+        is_used = grant_permit(*next->owner);
+        room_.leave(*next);
+        heirs_.push_back(*next);
+    }
+    if (!is_used) {
         permits_.give_back();
         if (!observers_.empty()) // a drain may be waiting for it
             settle(then, true);
-        return false;
     }
-    next->owner->held_permit = permit_access::make(owner_);
-    room_.leave(*next);
-    heirs_.push_back(*next);
-    return !std::exchange(has_heirs_offerer_, true);
+    return !heirs_.empty() && !std::exchange(has_heirs_offerer_, true);
 }
 
 scheduler::heir scheduler::next_heir(effects& then) noexcept

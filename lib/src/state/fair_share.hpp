@@ -4,6 +4,7 @@
 #include "state/flow.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace spillway::detail {
@@ -27,7 +28,8 @@ public:
             ready_.erase(ready_.iterator_to(member));
             return;
         }
-        member.used = std::max(member.used, clock_);
+        member.used = member.contest == contest_ ? std::max(member.used, clock_) : clock_;
+        member.contest = contest_;
         member.is_newcomer = true;
         ready_.insert(member);
     }
@@ -53,6 +55,12 @@ public:
         member.estimate += (took - member.estimate) / (member.estimate > 0 ? memory : 1);
         typical_ += (took - typical_) / memory;
         add_use(member, took - charged);
+        member.contest = contest_;
+        // Time that nobody else wants is free, and what was owed is then forgiven.
+        if (size() == (member.share_hook.is_linked() ? 1 : 0)) {
+            ++contest_;
+            clock_ = std::nextafter(member.used, -HUGE_VAL); // whoever comes next goes first
+        }
     }
 
 private:
@@ -72,6 +80,7 @@ private:
 
     intrusive_multiset<flow, &flow::share_hook, by_use> ready_;
     double clock_ = 0;
+    std::uint64_t contest_ = 0; // numbers the stretches in which several flows want a worker
     double typical_ = 1e-6;
 };
 

@@ -10,7 +10,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 // What the order of service is made of.
 
@@ -41,8 +40,10 @@ struct key_line
     entry_list behind;
     std::size_t length = 0; ///< Of `behind`.
 
-    std::optional<priority> permit_rank; ///< Its spawns all wait as this, so that none overtakes.
-    bool is_orphan = false;              ///< Its strand has gone, so it goes with its last task.
+    std::size_t spawns = 0; ///< They share one permit, since one runs at a time.
+    std::size_t permit_waiters = 0;
+    priority permit_rank = priority::normal; ///< They all wait as this, so that none overtakes.
+    bool is_orphan = false; ///< Its strand has gone, so it goes with its last task.
 };
 
 /// What is reported of a flow.
@@ -65,7 +66,8 @@ struct flow : flow_figures
     double weight = 1;
     double used = 0;     ///< Seconds of a worker for each unit of weight, on its priority's clock.
     double estimate = 0; ///< Seconds for one task; 0 until one has ended.
-    bool is_newcomer = false; ///< It has had no turn since it last had nothing ready.
+    std::uint64_t contest = 0; ///< In which `used` counts.
+    bool is_newcomer = false;  ///< It has had no turn since it last had nothing ready.
 
     entry_list ready;
     loose_list<order_entry, &order_entry::flow_hook> evictable; ///< Oldest first.

@@ -155,13 +155,14 @@ standing service_order::standing_of(const flow& arriving, std::uint64_t plain) n
         } else if (rank == arriving.rank) {
             found.same_rank = tasks;
         } else {
-            found.ahead += tasks;
+            found.higher += tasks;
             ++found.ranks_above;
         }
     }
     // Each other flow has a turn for each of its own.
     const std::uint64_t others = shares_[arriving.rank].size() + 1 - (found.own > 0 ? 1 : 0);
-    found.ahead += found.own + std::min(found.same_rank - found.own, (found.own + 1) * others);
+    found.ahead =
+        found.higher + found.own + std::min(found.same_rank - found.own, (found.own + 1) * others);
     return found;
 }
 

@@ -3,6 +3,7 @@
 #include "state/waiting_room.hpp"
 
 #include "state/allowance.hpp"
+#include "state/flow.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -30,6 +31,8 @@ waiter_list& waiting_room::list_of(const waiter& producer) noexcept
         return permit_lines_[producer.rank];
     if (producer.allowance > 0)
         return past_allowance_;
+    if (producer.awaits_start)
+        return until_start_;
     return producer.ticket == waiter::in_order ? ordered_lines_[producer.rank] : line_;
 }
 
@@ -51,6 +54,8 @@ void waiting_room::enter(waiter& producer, const limits& bounds) noexcept
         by_deadline_.insert(producer);
     if (queue_node* const node = producer.owner)
         producer.known_as = producer.wants_permit ? &node->permit_waiter : &node->room_waiter;
+    if (producer.wants_permit && producer.owner->line)
+        ++producer.owner->line->permit_waiters;
     if (producer.known_as)
         *producer.known_as = &producer;
 }
@@ -70,6 +75,8 @@ void waiting_room::leave(waiter& producer) noexcept
     list_of(producer).erase(waiter_list::s_iterator_to(producer));
     if (producer.deadline != never)
         by_deadline_.erase(by_deadline_.iterator_to(producer));
+    if (producer.wants_permit && producer.owner->line)
+        --producer.owner->line->permit_waiters;
     if (producer.known_as)
         *producer.known_as = nullptr;
 }
@@ -107,7 +114,8 @@ waiter* waiting_room::next_with_room(const limits& bounds, const load& now,
                producer.ticket < head_ticket + (bounds.capacity > 0 ? 1 : 0);
     };
     const auto has_room = [&](const waiter& producer) {
-        return is_at_head(producer) || without_waiters(now).has_room(bounds, producer.allowance);
+        return is_at_head(producer) || (!producer.awaits_start &&
+                                        without_waiters(now).has_room(bounds, producer.allowance));
     };
     if (!line_.empty() && is_at_head(line_.front()))
         return &line_.front();
@@ -119,11 +127,11 @@ waiter* waiting_room::next_with_room(const limits& bounds, const load& now,
     return found == past_allowance_.end() ? nullptr : &*found;
 }
 
-std::array<waiter_list*, 5> waiting_room::lines_in_turn() noexcept
+std::array<waiter_list*, 6> waiting_room::lines_in_turn() noexcept
 {
     using enum priority;
-    return {&ordered_lines_[critical], &ordered_lines_[high], &line_, &ordered_lines_[normal],
-            &ordered_lines_[low]};
+    return {&ordered_lines_[critical], &ordered_lines_[high], &line_,
+            &ordered_lines_[normal],   &ordered_lines_[low],  &until_start_};
 }
 
 waiter* waiting_room::next_for_permit() noexcept

@@ -30,7 +30,8 @@ struct waiter : boost::intrusive::set_base_hook<>
     list_hook hook;
     priority rank = priority::normal;
     waiter** known_as = nullptr; ///< Its task's pointer to it, if that has one.
-    bool is_patient = false;     ///< It is content to hear when the queue is half empty.
+    bool awaits_start = false; ///< Room in the pool is not enough, as its key has too long a line.
+    bool is_patient = false;   ///< It is content to hear when the queue is half empty.
     bool is_waiting = false;
     bool wants_permit = false;
     bool is_exempt = false;      ///< From `max_waiting`, as something else bounds its kind.
@@ -103,10 +104,11 @@ public:
 
 private:
     waiter_list& list_of(const waiter& producer) noexcept;
-    std::array<waiter_list*, 5> lines_in_turn() noexcept;
+    std::array<waiter_list*, 6> lines_in_turn() noexcept;
 
     waiter_list line_; // of plain tasks
     per_priority<waiter_list> ordered_lines_;
+    waiter_list until_start_;
     waiter_list past_allowance_;
     per_priority<waiter_list> permit_lines_;
     priority_ladder permit_ladder_;

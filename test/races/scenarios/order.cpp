@@ -30,6 +30,14 @@ const scenario key_against_workers("key_against_workers", [] {
     expect_all_ended(workers, 4);
 });
 
+const scenario key_against_deadline("key_against_deadline", [] {
+    pool worker(sized(1, 1, spillway::unbounded()));
+    if (maybe())
+        worker.submit(in_order(1), [] {});
+    submit_and_wait(worker, [] {}, {in_order(1), spillway::deadline(maybe() ? brief : 1us)});
+    worker.submit(in_order(1), [] {}).get();
+});
+
 const scenario key_against_waiting_worker("key_against_waiting_worker", [] {
     std::string ran;
     const std::size_t threads = 1 + pick(2);

@@ -82,7 +82,7 @@ public:
           completer_(detail::make_completer<handover::post>(handler)),
           handler_(std::move(handler))
     {
-        resumes_coroutine_ = is_awaitable_handler<Handler>();
+        resumes_coroutine_ = is_awaitable_handler<Handler>;
     }
 
     /// Connects a new job to its handler's cancellation slot, and offers it to the pool.

@@ -7,6 +7,8 @@
 
 namespace spillway::detail {
 
+struct queue_node;
+
 enum class occasion : unsigned char {
     task_returned, // on this thread, which may as well go on to the handler
     refusal,       // or cancellation; the news must not wait for a worker
@@ -23,8 +25,9 @@ public:
     pool_completer(pool_completer&&) noexcept = default;
     ~pool_completer();
 
-    /// Runs `source` once, and not inside the call that starts an operation.
-    void complete(const task_source& source, occasion why) const;
+    /// Runs `source` once, and not inside the call that starts an operation. If it is queued, that
+    /// is with the priority and tenant of `ended`.
+    void complete(const task_source& source, occasion why, const queue_node& ended) const;
 
 private:
     core_ptr state_;

@@ -80,6 +80,7 @@ struct queue_node : boost::intrusive::slist_base_hook<>
     // permit is there to be released, or it is never given.
     waiter* permit_waiter = nullptr;
     permit held_permit;
+    bool shares_permit = false; ///< That of its `line`, in place of its own.
 };
 
 /// The storage of a task of the kind `job` is a pointer, which counts as a reference.

@@ -37,6 +37,9 @@ struct request_options
     std::optional<tenant_ptr> tenant = {};
 };
 
+/// Set once any request of the process has had a priority or a tenant.
+SPILLWAY_DECL extern std::atomic<bool> has_ordered_requests;
+
 /// The terms that the calling code would have under `given`.
 SPILLWAY_DECL std::shared_ptr<const request_terms>
 current_terms_under(const request_options& given);

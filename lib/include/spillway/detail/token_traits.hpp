@@ -84,22 +84,20 @@ constexpr bool drops_exception()
         return is_detached_handler<Handler>();
 }
 
+/// What `use_awaitable` makes, or what `co_await` makes of a `deferred` call.
+template <class Handler>
+concept awaitable_resumer =
+    requires { typename Handler::awaitable_type; } || requires(Handler& own) {
+        typename Handler::result_type;
+        own.entry_point();
+    };
+
 /// Whether `Handler` resumes an `asio::awaitable`, perhaps through binders and adapters.
 template <class Handler>
-constexpr bool is_awaitable_handler()
-{
-    if constexpr (std::is_void_v<Handler>)
-        return false;
-    else if constexpr (requires { typename Handler::awaitable_type; }) // from `use_awaitable`
-        return true;
-    else if constexpr (requires(Handler& own) {
-                           typename Handler::result_type;
-                           own.entry_point();
-                       }) // from `deferred`
-        return true;
-    else
-        return is_awaitable_handler<wrapped_t<Handler>>();
-}
+inline constexpr bool is_awaitable_handler =
+    awaitable_resumer<Handler> || is_awaitable_handler<wrapped_t<Handler>>;
+template <>
+inline constexpr bool is_awaitable_handler<void> = false;
 
 template <class Token>
 inline constexpr bool has_yield = yield_token<Token> || has_yield<wrapped_t<Token>>;

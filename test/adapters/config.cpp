@@ -153,6 +153,28 @@ BOOST_FIXTURE_TEST_CASE(a_reload_makes_a_pool_self_sizing_and_fixed_again, ini)
     BOOST_TEST((again.thread_limit == 9U && again.capacity == 7U && !again.max_wait));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_reload_reserves_threads_and_gives_them_back, ini)
+{
+    const std::string start = open + "core_threads = 3\n";
+    spillway::configured_pools pools(holding(start + "reserved_threads = 1"));
+    const spillway::pool& db = pools.at("a");
+    BOOST_TEST(db.stats().reserved_threads == 1U);
+
+    holding(start + "reserved_threads = 2");
+    BOOST_TEST(pools.reload() == strings{"pool \"a\": reserved_threads from 1 to 2"});
+    BOOST_TEST(db.stats().reserved_threads == 2U);
+
+    holding(start + "reserved_threads = 3");
+    BOOST_TEST(refusal_of([&] { pools.reload(); }) ==
+               "4: pool \"a\": reserved_threads (3) leaves no thread for other work; it must be "
+               "below max_threads (3)");
+    BOOST_TEST(db.stats().reserved_threads == 2U);
+
+    holding(open + "core_threads = 1"); // valid only if both change together
+    pools.reload();
+    BOOST_TEST(db.stats().reserved_threads == 0U);
+}
+
 BOOST_FIXTURE_TEST_CASE(times_read_as_people_write_them, ini)
 {
     const std::pair<std::string, spillway::duration> times[] = {
@@ -221,6 +243,8 @@ BOOST_FIXTURE_TEST_CASE(a_wrong_value_is_refused_with_its_key_and_line, ini)
     const std::pair<std::string, std::string> mistakes[] = {
         {"max_treads = 4", "max_treads is not a key; the keys are core_threads max_threads"},
         {"queue = 5", "queue is also set on line 2"},
+        {"reserved_threads = -1", "reserved_threads (-1) is negative"},
+        {"reserved_threads = 10%", "reserved_threads (10%) is not a whole number"},
         {"permits =", "permits has no value"},
         {"core_threads = -1", "core_threads (-1) is negative"},
         {"permits = 18446744073709551617", "permits (18446744073709551617) is too large"},

@@ -115,7 +115,7 @@ std::vector<std::string> configured_pools::reload()
     for (auto& [member, plan] : plans) {
         const options& wanted = plan.settings;
         member->workers.reconfigure({wanted.core_threads, wanted.max_threads, wanted.keep_alive,
-                                     wanted.queue, wanted.growth});
+                                     wanted.queue, wanted.growth, wanted.reserved_threads});
         member->spill_target = std::move(plan.spill_target);
     }
     return changes;

@@ -146,6 +146,7 @@ std::string write_when_full(const pool_plan& plan)
 constexpr std::array pool_keys{
     field_key<&options::core_threads>("core_threads", true),
     field_key<&options::max_threads>("max_threads", true),
+    field_key<&options::reserved_threads>("reserved_threads", true),
     field_key<&options::keep_alive>("keep_alive", true),
     pool_key{"queue", true, read_queue, write_queue},
     pool_key{"max_wait", true, read_max_wait, write_max_wait},

@@ -4,6 +4,7 @@
 
 #include "log.hpp"
 #include "request_id.hpp"
+#include "request_terms.hpp"
 #include "work.hpp"
 
 #include <spillway/async.hpp>
@@ -15,6 +16,7 @@
 #include <atomic>
 #include <cctype>
 #include <charconv>
+#include <stdexcept>
 
 namespace example {
 namespace {
@@ -64,6 +66,11 @@ response internal_error(const std::exception& error)
     return text(http::status::internal_server_error, "internal error");
 }
 
+asio::awaitable<response> bad_request(std::string cause)
+{
+    co_return text(http::status::bad_request, cause);
+}
+
 asio::awaitable<response> offload(spillway::pool* pool, offloaded route, std::string_view query,
                                   spillway::deadline limit)
 {
@@ -100,9 +107,17 @@ std::string id_for(const request& asked)
 asio::awaitable<response> routes::operator()(const request& asked) const
 {
     const std::string id = id_for(asked);
-    response reply = co_await request_id.with(id, route(asked));
+    response reply = co_await request_id.with(id, route_under_terms(asked));
     reply.set("X-Request-Id", id);
     co_return reply;
+}
+
+asio::awaitable<response> routes::route_under_terms(const request& asked) const
+try {
+    const std::optional<spillway::call_options> terms = terms_of(asked);
+    return terms ? spillway::with(*terms, route(asked)) : route(asked);
+} catch (const std::invalid_argument& error) {
+    return bad_request(error.what());
 }
 
 asio::awaitable<response> routes::route(const request& asked) const

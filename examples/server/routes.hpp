@@ -15,6 +15,7 @@ namespace example {
 ///   - `/cpu?n=100000` counts the primes below `n`;
 ///   - `/metrics`, `/health`, `/stats` and `/pools` show the pools.
 ///
+/// `X-Tenant` and `X-Priority` decide whose turn it is in the pools.
 /// A request that a pool refuses gets 503, and one that cannot meet its deadline gets 504.
 class routes
 {
@@ -28,6 +29,7 @@ public:
     asio::awaitable<response> operator()(const request& asked) const;
 
 private:
+    asio::awaitable<response> route_under_terms(const request& asked) const;
     asio::awaitable<response> route(const request& asked) const;
 
     spillway::pool* slow_;

@@ -189,6 +189,66 @@ BOOST_AUTO_TEST_CASE(a_full_pool_answers_503_and_holds_up_no_other_route)
         BOOST_TEST(user.get(path).result_int() == 200U, path);
 }
 
+BOOST_AUTO_TEST_CASE(a_quiet_tenant_and_an_urgent_request_pass_a_noisy_tenant)
+{
+    const server_process server(any_port, "[cpu]\nqueue = 1\nwhen_full = reject\n"
+                                          "[slow]\ncore_threads = 2\nreserved_threads = 1\n"
+                                          "queue = 16\nwhen_full = reject\n");
+    const std::string noisy = "X-Tenant: noisy\r\n";
+    std::deque<client> flood;
+    flood.emplace_back(server).send(get_text("/slow?ms=60000", noisy));
+    await_slow(server, "active", 1);
+    while (flood.size() < 17)
+        flood.emplace_back(server).send(get_text("/slow?ms=60000", noisy));
+    await_slow(server, "queued", 16);
+
+    client user(server);
+    BOOST_TEST(user.get("/slow?ms=0", noisy).result_int() == 503U);
+    BOOST_TEST(user.get("/slow?ms=0", noisy + "X-Priority: High\r\n").result_int() == 200U);
+
+    user.send(get_text("/slow?ms=0", "X-Tenant: quiet\r\n"));
+    await_slow(server, "queued", 17);
+    flood.pop_front(); // the one ordinary thread comes free, once
+    BOOST_REQUIRE(eventually([&] { return user.has_reply(); }));
+    BOOST_TEST(user.receive().result_int() == 200U);
+    await_slow(server, "queued", 15);
+    BOOST_TEST(statistic(server, "slow", "rejected") == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_priority_or_tenant_gets_400_and_its_cause)
+{
+    const server_process server(any_port);
+    client user(server);
+    const std::string longest = "X-Tenant: " + std::string(1024, 'a');
+    const std::pair<std::string, std::string> mistakes[] = {
+        {"X-Priority: urgent", "X-Priority must be low, normal, high or critical"},
+        {"X-Priority: high\r\nX-Priority: low", "X-Priority is given more than once"},
+        {"X-Tenant: a\r\nx-tenant: b", "X-Tenant is given more than once"},
+        {longest + 'a', "X-Tenant is longer than 1024 bytes"},
+    };
+    for (const auto& [headers, cause] : mistakes) {
+        const response reply = user.get("/slow", headers + "\r\n");
+        BOOST_TEST(reply.result_int() == 400U);
+        BOOST_TEST(reply.body() == cause + '\n');
+    }
+    BOOST_TEST(statistic(server, "slow", "submitted") == 0);
+    for (const char* target : {"/fast", "/slow?ms=0"})
+        BOOST_TEST(user.get(target, longest + "\r\n").result_int() == 200U, target);
+}
+
+BOOST_AUTO_TEST_CASE(a_tenant_and_a_priority_end_with_their_request)
+{
+    const server_process server(any_port, roomy_pools);
+    client user(server);
+    for (const char* target : {"/fast", "/slow?ms=0"}) {
+        BOOST_TEST(user.get(target, "X-Tenant: a\r\nX-Priority: low\r\n").result_int() == 200U);
+        BOOST_TEST(user.get("/slow?ms=0").result_int() == 200U);
+    }
+    const boost::json::value slow = boost::json::parse(user.get("/stats").body()).at("pools").at(1);
+    BOOST_TEST(slow.at("busiest_tenants").at(0).at("submitted").as_int64() == 1);
+    BOOST_TEST(slow.at("by_priority").at(0).at("queue_wait").at("count").as_int64() == 1);
+}
+
 BOOST_AUTO_TEST_CASE(bad_queries_are_refused_before_any_work)
 {
     const server_process server(any_port);

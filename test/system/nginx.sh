@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: BSL-1.0
 #
 # Two example servers behind a real nginx with the shipped configuration: a refusal is retried on
-# the other server, and SIGTERM to one of them under load loses no request.
+# the other server, a client cannot choose its tenant or priority, and SIGTERM to one of them under
+# load loses no request.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source test/system/common.bash
@@ -59,6 +60,11 @@ await "nginx to log a retry" grep -E "$retried" "$scratch/access.log"
 id=$(grep -E -m1 "$retried" "$scratch/access.log" | cut -d' ' -f2)
 grep -q "^$id waited" "$scratch/replies" || fail "nginx's request id did not reach the worker"
 echo "  $(logged "$retried") of 4 requests were refused by one server and answered by the other"
+
+echo "A client cannot choose its tenant or its priority"
+get "http://$proxy/slow?ms=1" -H 'X-Tenant: chosen' -H 'X-Priority: critical' >/dev/null
+slow_pool "$second" '[.busiest_tenants[].name] == ["127.0.0.1"] and .by_priority == []' >/dev/null ||
+    fail "the client's own headers reached the server"
 
 echo "SIGTERM under load loses no request"
 give_slow_threads first 32

@@ -30,12 +30,15 @@ groups:
       - alert: SpillwayBusy
         # Not against spillway_thread_limit, which is meant to be in full use.
         expr: |
-          avg_over_time(executor_active_threads[5m]) / (executor_pool_max_threads > 0) > 0.9
-            and spillway_closed == 0
+          clamp_max(
+            avg_over_time(executor_active_threads[5m])
+              / (executor_pool_max_threads - spillway_reserved_threads > 0),
+            1
+          ) > 0.9 and spillway_closed == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: 'Pool {{ $labels.name }} uses {{ $value | humanizePercentage }} of its threads.'
+          summary: 'Pool {{ $labels.name }} uses {{ $value | humanizePercentage }} of its unreserved threads.'
 
       - alert: SpillwayCallersRunTasks
         expr: |
@@ -68,18 +71,27 @@ groups:
           summary: 'I/O handlers of pool {{ $labels.name }} wait {{ $value | humanizeDuration }}.'
 
       - alert: SpillwayStarved
-        # Threads above the chosen limit are parked, and take no task.
+        # Threads above the chosen limit are parked, and take no task. Reserved ones may go on
+        # ending urgent tasks while all the others stand still.
         expr: |
-          executor_queued_tasks > 0
-            and (
-              spillway_blocked_threads >= (executor_pool_size_threads > 0)
-                or spillway_blocked_threads >= (spillway_thread_limit < executor_pool_max_threads)
-            )
-            and rate(executor_completed_tasks_total[1m]) == 0
+          (
+            spillway_blocked_threads >= (executor_pool_size_threads > 0)
+              or spillway_blocked_threads >= (spillway_thread_limit < executor_pool_max_threads)
+              or spillway_blocked_threads >= executor_pool_max_threads - (spillway_reserved_threads > 0)
+          ) and (
+            (executor_queued_tasks > 0 and rate(executor_completed_tasks_total[1m]) == 0)
+              or (
+                spillway_reserved_threads > 0
+                  and sum without (priority) (spillway_priority_queued_tasks{priority=~"low|normal"}) > 0
+                  unless sum without (priority) (
+                    rate(spillway_priority_wait_seconds_count{priority=~"low|normal"}[1m])
+                  ) > 0
+              )
+          )
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: 'Every thread of pool {{ $labels.name }} waits, and its queue stands still.'
+          summary: 'Every unreserved thread of pool {{ $labels.name }} waits, and its queue stands still.'
 
       - alert: SpillwayCannotStartThreads
         expr: increase(spillway_thread_start_failures_total[5m]) > 0

@@ -64,6 +64,39 @@ BOOST_AUTO_TEST_CASE(statistics_are_json)
                all.at("bucket_bounds_seconds").as_array().size() + 1);
     BOOST_TEST(all.at("pools").at(1).at("capacity").is_null());
     BOOST_TEST(first.at("max_wait_seconds").is_null());
+    BOOST_TEST(first.at("by_priority").as_array().empty());
+    BOOST_TEST(first.at("busiest_tenants").as_array().empty());
+}
+
+BOOST_AUTO_TEST_CASE(statistics_have_priorities_and_the_busiest_tenants)
+{
+    spillway::pool db(small_pool("db", 8));
+    const support::gate held;
+    support::share_unevenly(db, held);
+
+    const boost::json::value pool = json_at("/stats").at("pools").at(0);
+    const boost::json::value& low = pool.at("by_priority").at(0);
+    BOOST_TEST(low.at("priority").as_string() == "low");
+    BOOST_TEST(low.at("queued").as_int64() == 8);
+    BOOST_TEST(low.at("refused").as_int64() == 2);
+    BOOST_TEST(low.at("queue_wait").at("count").as_int64() == 1);
+
+    const boost::json::value& noisy = pool.at("busiest_tenants").at(0);
+    BOOST_TEST(noisy.at("name").as_string() == "noisy");
+    BOOST_TEST(noisy.at("queued").as_int64() == 8);
+    BOOST_TEST(noisy.at("running").as_int64() == 1);
+    BOOST_TEST(noisy.at("submitted").as_int64() == 11);
+    BOOST_TEST(noisy.at("refused").as_int64() == 2);
+    BOOST_TEST(noisy.at("queue_wait").at("count").as_int64() == 1);
+    BOOST_TEST(pool.at("busiest_tenants").at(1).at("worker_seconds").as_double() > 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_tenants_name_of_any_bytes_is_valid_json)
+{
+    spillway::pool db(small_pool("db"));
+    support::run_one_for_each(db, {std::string("<b>\"\0\xff", 6)});
+    BOOST_TEST(json_at("/stats").at("pools").at(0).at("busiest_tenants").at(0).at("name") ==
+               R"(<b>"\x00\xff)");
 }
 
 BOOST_AUTO_TEST_CASE(statistics_have_the_chosen_limit_the_bound_in_time_and_overruns)

@@ -126,6 +126,82 @@ BOOST_AUTO_TEST_CASE(the_chosen_limit_the_bound_in_time_and_overruns_are_publish
     BOOST_TEST(scrape().at(R"(spillway_overran_tasks_total{name="db"})") == 1);
 }
 
+BOOST_AUTO_TEST_CASE(priorities_and_tenants_have_their_queues_waits_and_refusals)
+{
+    spillway::pool db(small_pool("db", 8));
+    const support::gate held;
+    support::share_unevenly(db, held);
+
+    const auto series = scrape();
+    const auto of_priority = [&](const std::string& metric, const std::string& rank) {
+        return series.at("spillway_priority_" + metric + R"({name="db",priority=")" + rank + "\"}");
+    };
+    BOOST_TEST(of_priority("queued_tasks", "low") == 8);
+    BOOST_TEST(of_priority("queued_tasks", "high") == 1);
+    BOOST_TEST(of_priority("refused_tasks_total", "low") == 2);
+    BOOST_TEST(of_priority("refused_tasks_total", "critical") == 0);
+    BOOST_TEST(of_priority("wait_seconds_count", "high") == 1);
+    BOOST_CHECK_THROW(of_priority("wait_seconds_count", "critical"), std::out_of_range);
+
+    const auto of_tenant = [&](const std::string& metric, const std::string& name) {
+        return series.at("spillway_tenant_" + metric + R"({name="db",tenant=")" + name + "\"}");
+    };
+    BOOST_TEST(of_tenant("queued_tasks", "noisy") == 8);
+    BOOST_TEST(of_tenant("running_tasks", "noisy") == 1);
+    BOOST_TEST(of_tenant("submitted_tasks_total", "noisy") == 11);
+    BOOST_TEST(of_tenant("refused_tasks_total", "noisy") == 2);
+    BOOST_TEST(of_tenant("refused_tasks_total", "quiet") == 0);
+    BOOST_TEST(of_tenant("wait_seconds_count", "quiet") == 1);
+    BOOST_TEST(of_tenant("worker_seconds_total", "quiet") > 0);
+
+    BOOST_TEST(series.at(R"(spillway_queue_excess_tasks{name="db"})") == 1);
+    BOOST_TEST(series.at(R"(executor_queue_remaining_tasks{name="db"})") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_pool_without_priorities_or_tenants_has_no_series_for_them)
+{
+    spillway::pool db(
+        {.name = "db", .core_threads = 3, .queue = spillway::unbounded(), .reserved_threads = 2});
+    db.submit(spillway::priority::normal, [] {}).get();
+    BOOST_TEST(scrape().at(R"(spillway_reserved_threads{name="db"})") == 2);
+    for (const char* prefix : {"spillway_priority_", "spillway_tenant_"})
+        BOOST_TEST(spillway::prometheus_text().find(prefix) == std::string::npos, prefix);
+}
+
+BOOST_AUTO_TEST_CASE(only_a_fixed_number_of_tenants_is_named)
+{
+    spillway::pool db(small_pool("db"));
+    for (int i = 0; i < 200; ++i)
+        support::run_one_for_each(db, {std::to_string(i)});
+    std::size_t named = 0;
+    for (const auto& [series, value] : scrape())
+        named += series.starts_with("spillway_tenant_queued_tasks") ? 1 : 0;
+    BOOST_TEST(named == spillway::pool_stats::most_tenants);
+}
+
+BOOST_AUTO_TEST_CASE(tenants_names_stay_text_and_stay_different)
+{
+    const std::pair<std::string, std::string> names_and_labels[] = {
+        {support::hostile_name, R"(a\"b\\\\c\\x0a</script><img src=x onerror=alert(1)>)"},
+        {"\xfe", R"(\\xfe)"},
+        {"\xff", R"(\\xff)"},
+        {"\\xff", R"(\\\\xff)"},
+        {std::string("a\0b", 3), R"(a\\x00b)"},
+        {"\xce\xb1\xe2\x82z\xe2", "\xce\xb1"
+                                  R"(\\xe2\\x82z\\xe2)"},
+        {"\xed\xa0\x80\xc0\xaf", R"(\\xed\\xa0\\x80\\xc0\\xaf)"}, // a surrogate; a long form
+        {"\xc2\x9b\x7f", R"(\\xc2\\x9b\\x7f)"},
+    };
+    spillway::pool db(small_pool("db"));
+    for (const auto& [name, label] : names_and_labels)
+        support::run_one_for_each(db, {name});
+
+    const auto series = scrape();
+    const std::string start = R"(spillway_tenant_queued_tasks{name="db",tenant=")";
+    for (const auto& [name, label] : names_and_labels)
+        BOOST_TEST(series.contains(start + label + "\"}"), label);
+}
+
 BOOST_AUTO_TEST_CASE(names_stay_text)
 {
     const spillway::pool markup(small_pool(support::hostile_name));

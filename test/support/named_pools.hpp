@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "support/pools.hpp"
+
 #include <spillway/future.hpp>
 #include <spillway/pool.hpp>
 
@@ -9,6 +11,7 @@
 #include <stop_token>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace support {
 
@@ -33,6 +36,31 @@ inline spillway::options self_sizing_pool(std::string name)
             .queue = spillway::bounded(std::chrono::seconds(90), spillway::reject),
             .growth = spillway::growth_order::adaptive,
             .on_error = [](const auto&) {}};
+}
+
+/// For a `small_pool` of 8 places. Tenant "noisy" has 1 task running, 8 queued and 2 refused, all
+/// of low priority; and "quiet" has 1 that has ended, and 1 queued over the bound, of high
+/// priority.
+inline void share_unevenly(spillway::pool& target, const gate& held)
+{
+    const spillway::call_options noisy(spillway::tenant("noisy"), spillway::priority::low);
+    const spillway::call_options quiet(spillway::tenant("quiet"), spillway::priority::high);
+    BOOST_REQUIRE(target.try_post(quiet, [] {}));
+    target.wait_idle();
+    BOOST_REQUIRE(target.try_post(noisy, held.task()));
+    BOOST_REQUIRE(held.await(1));
+    for (int i = 0; i < 10; ++i)
+        BOOST_REQUIRE(target.try_post(noisy, [] {}) == (i < 8));
+    BOOST_REQUIRE(target.try_post(quiet, [] {}));
+}
+
+/// Has each of the tenants run one task.
+inline void run_one_for_each(spillway::pool& target, const std::vector<std::string>& tenants)
+{
+    for (const std::string& name : tenants) {
+        BOOST_REQUIRE(target.try_post(spillway::tenant(name), [] {}));
+        target.wait_idle();
+    }
 }
 
 /// Has one task run past its deadline. Any that start too late are refused, and do not count.

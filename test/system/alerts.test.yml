@@ -67,10 +67,12 @@ tests:
     input_series:
       - {series: 'executor_active_threads{name="bad"}', values: 8+0x15}
       - {series: 'executor_pool_max_threads{name="bad"}', values: 8+0x15}
+      - {series: 'spillway_reserved_threads{name="bad"}', values: 0+0x15}
       - {series: 'spillway_closed{name="bad"}', values: 0+0x15}
       - {series: 'executor_active_threads{name="good"}', values: 6+0x15}
       - {series: 'executor_pool_max_threads{name="good"}', values: 8+0x15}
       - {series: 'spillway_thread_limit{name="good"}', values: 6+0x15}
+      - {series: 'spillway_reserved_threads{name="good"}', values: 0+0x15}
       - {series: 'spillway_closed{name="good"}', values: 0+0x15}
       - {series: 'executor_active_threads{name="java"}', values: 8+0x15}
       - {series: 'executor_pool_max_threads{name="java"}', values: 8+0x15}
@@ -80,7 +82,25 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {name: bad, severity: warning}
-            exp_annotations: {summary: 'Pool bad uses 100% of its threads.'}
+            exp_annotations: {summary: 'Pool bad uses 100% of its unreserved threads.'}
+
+  - name: SpillwayBusy with reserved threads
+    interval: 1m
+    input_series:
+      - {series: 'executor_active_threads{name="bad"}', values: 7+0x15}
+      - {series: 'executor_pool_max_threads{name="bad"}', values: 8+0x15}
+      - {series: 'spillway_reserved_threads{name="bad"}', values: 2+0x15}
+      - {series: 'spillway_closed{name="bad"}', values: 0+0x15}
+      - {series: 'executor_active_threads{name="good"}', values: 5+0x15}
+      - {series: 'executor_pool_max_threads{name="good"}', values: 8+0x15}
+      - {series: 'spillway_reserved_threads{name="good"}', values: 2+0x15}
+      - {series: 'spillway_closed{name="good"}', values: 0+0x15}
+    alert_rule_test:
+      - alertname: SpillwayBusy
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: 'Pool bad uses 100% of its unreserved threads.'}
 
   - name: SpillwayCallersRunTasks
     interval: 1m
@@ -158,7 +178,7 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: {name: bad, severity: critical}
-            exp_annotations: {summary: 'Every thread of pool bad waits, and its queue stands still.'}
+            exp_annotations: {summary: 'Every unreserved thread of pool bad waits, and its queue stands still.'}
 
   - name: SpillwayStarved with parked threads
     interval: 30s
@@ -180,7 +200,41 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: {name: bad, severity: critical}
-            exp_annotations: {summary: 'Every thread of pool bad waits, and its queue stands still.'}
+            exp_annotations: {summary: 'Every unreserved thread of pool bad waits, and its queue stands still.'}
+
+  - name: SpillwayStarved while reserved threads end urgent tasks
+    interval: 30s
+    input_series:
+      - {series: 'executor_queued_tasks{name="bad"}', values: 9+0x15}
+      - {series: 'spillway_blocked_threads{name="bad"}', values: 3+0x15}
+      - {series: 'executor_pool_max_threads{name="bad"}', values: 4+0x15}
+      - {series: 'spillway_reserved_threads{name="bad"}', values: 1+0x15}
+      - {series: 'executor_completed_tasks_total{name="bad"}', values: 0+60x15}
+      - {series: 'spillway_priority_queued_tasks{name="bad",priority="low"}', values: 9+0x15}
+      - {series: 'spillway_priority_wait_seconds_count{name="bad",priority="low"}', values: 7+0x15}
+      - {series: 'spillway_priority_wait_seconds_count{name="bad",priority="high"}', values: 0+10x15}
+      - {series: 'executor_queued_tasks{name="moving"}', values: 9+0x15}
+      - {series: 'spillway_blocked_threads{name="moving"}', values: 3+0x15}
+      - {series: 'executor_pool_max_threads{name="moving"}', values: 4+0x15}
+      - {series: 'spillway_reserved_threads{name="moving"}', values: 1+0x15}
+      - {series: 'executor_completed_tasks_total{name="moving"}', values: 0+60x15}
+      - {series: 'spillway_priority_queued_tasks{name="moving",priority="low"}', values: 9+0x15}
+      - {series: 'spillway_priority_wait_seconds_count{name="moving",priority="low"}', values: 0+50x15}
+      - {series: 'spillway_priority_wait_seconds_count{name="moving",priority="high"}', values: 0+10x15}
+      - {series: 'executor_queued_tasks{name="keyed"}', values: 9+0x15}
+      - {series: 'spillway_blocked_threads{name="keyed"}', values: 1+0x15}
+      - {series: 'executor_pool_max_threads{name="keyed"}', values: 4+0x15}
+      - {series: 'spillway_reserved_threads{name="keyed"}', values: 1+0x15}
+      - {series: 'executor_completed_tasks_total{name="keyed"}', values: 0+60x15}
+      - {series: 'spillway_priority_queued_tasks{name="keyed",priority="low"}', values: 9+0x15}
+      - {series: 'spillway_priority_wait_seconds_count{name="keyed",priority="low"}', values: 7+0x15}
+      - {series: 'spillway_priority_wait_seconds_count{name="keyed",priority="high"}', values: 0+10x15}
+    alert_rule_test:
+      - alertname: SpillwayStarved
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: critical}
+            exp_annotations: {summary: 'Every unreserved thread of pool bad waits, and its queue stands still.'}
 
   - name: SpillwayCannotStartThreads
     interval: 1m

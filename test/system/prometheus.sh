@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSL-1.0
 #
 # promtool accepts the metrics and the rules, a real Prometheus scrapes the example server, awkward
-# pool names reach it as text, and overload fires an alert from the rules as they are shipped.
+# names of pools and tenants reach it as text, and overload fires an alert from the shipped rules.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source test/system/common.bash
@@ -18,6 +18,10 @@ awkward='a"b\c</script><img src=x>'
 sed 's/^max_threads = .*/max_threads = 8/' examples/server/pools.ini >"$scratch/pools.ini"
 printf '[%s]\nqueue = unbounded\n' "$awkward" $'\xfe' $'\xff' >>"$scratch/pools.ini"
 start_server server --config "$scratch/pools.ini"
+
+for tenant in "$awkward" $'\xfe' $'\xff' '\xff'; do
+    get "http://$server_address/cpu?n=9" -H "X-Tenant: $tenant" -H 'X-Priority: high' >/dev/null
+done
 
 get "http://$server_address/metrics" >"$scratch/metrics"
 promtool check metrics <"$scratch/metrics"
@@ -37,19 +41,30 @@ prometheus --config.file="$scratch/prometheus.yml" --storage.tsdb.path="$scratch
 await "Prometheus to listen" grep 'msg="Listening on"' "$scratch/prometheus.log"
 api=http://$(sed -n 's/.*msg="Listening on" address=//p' "$scratch/prometheus.log")/api/v1
 
-# Usage: names_are QUERY NAME...
+# Usage: labels_are LABEL QUERY VALUE...
+labels_are() {
+    get "$api/query" --data-urlencode "query=$2" |
+        jq -e --arg key "$1" '[.data.result[].metric[$key]] | sort == ($ARGS.positional | sort)' \
+            --args "${@:3}"
+}
+
 names_are() {
-    get "$api/query" --data-urlencode "query=$1" |
-        jq -e '[.data.result[].metric.name] | sort == ($ARGS.positional | sort)' --args "${@:2}"
+    labels_are name "$@"
 }
 
 replaced=$'\xef\xbf\xbd'
 await "a scrape of every pool" \
     names_are executor_pool_max_threads io slow cpu "$awkward" "$replaced" "$replaced#2"
+await "a series for each tenant" labels_are tenant 'spillway_tenant_worker_seconds_total > 0' \
+    'a"b\\c</script><img src=x>' '\xfe' '\xff' '\\xff'
+await "priorities only where they are used" names_are 'sum by (name) (spillway_priority_queued_tasks)' cpu
 await "an idle server to have no alert" names_are ALERTS # one sample may catch it busy
 
-wrk --threads 1 --connections 100 --duration 2s "http://$server_address/slow" >"$scratch/wrk.log"
+wrk --threads 1 --connections 100 --duration 2s -H 'X-Tenant: noisy' -H 'X-Priority: low' \
+    "http://$server_address/slow" >"$scratch/wrk.log"
 await "the alert" names_are 'ALERTS{alertname="SpillwayRefusing", alertstate="firing"}' slow
+await "the refused tenant" labels_are tenant 'spillway_tenant_refused_tasks_total > 0' noisy
+await "the refused priority" labels_are priority 'spillway_priority_refused_tasks_total > 0' low
 await "the bound in time" names_are 'spillway_queue_max_wait_seconds < Inf' slow
 await "the limit to have risen" \
     names_are 'max_over_time(spillway_thread_limit[1m]) > min_over_time(spillway_thread_limit[1m])' slow

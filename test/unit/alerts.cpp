@@ -145,6 +145,41 @@ BOOST_FIXTURE_TEST_CASE(starvation_needs_waiting_workers_and_a_queue_that_stands
     BOOST_TEST(run(60) == "+starved@29 ");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_pool_is_saturated_when_its_unreserved_threads_are_busy, tracked)
+{
+    stats.reserved_threads = 20;
+    stats.active = 71;
+    BOOST_TEST(run(60) == "");
+    stats.active = 80;
+    BOOST_TEST(run(60) == "+high_utilisation@5 ");
+    BOOST_TEST(message.ends_with("80 of 100 threads are active (20 reserved)"));
+    BOOST_TEST(spillway::status_line("db", stats)
+                   .starts_with(R"(pool "db": threads 10/100 (20 reserved), active 80)"));
+}
+
+BOOST_FIXTURE_TEST_CASE(urgent_tasks_on_a_reserved_thread_hide_no_starvation, tracked)
+{
+    using spillway::priority;
+    const auto running = [this](priority rank) {
+        return [this, rank] {
+            ++stats.run_time.buckets[0];
+            ++stats.queue_wait.buckets[0];
+            ++stats.by_priority[rank].queue_wait.buckets[0];
+        };
+    };
+    stats.max_threads = 10;
+    stats.reserved_threads = 2;
+    stats.active = stats.blocked = 8;
+    stats.queued = stats.by_priority[priority::high].queued = 1;
+    BOOST_TEST(run(60, running(priority::high)) == "+high_utilisation@5 ");
+
+    stats.queued += stats.by_priority[priority::low].queued = 3;
+    BOOST_TEST(run(60, running(priority::high)) == "+starved@5 ");
+    BOOST_TEST(
+        message.ends_with("8 of 8 threads wait for a pool, and 3 tasks have stood still for 5s"));
+    BOOST_TEST(run(60, running(priority::low)) == "-starved@10 ");
+}
+
 BOOST_AUTO_TEST_CASE(thresholds_that_make_no_sense_are_named)
 {
     const auto refuses = [](const std::string& field, spillway::monitor_options wrong) {
@@ -244,6 +279,38 @@ BOOST_FIXTURE_TEST_CASE(the_monitor_sees_a_pool_that_waits_for_another, monitore
     held.open();
     second.get();
     BOOST_TEST(hears("\"front\": starved cleared"));
+}
+
+BOOST_FIXTURE_TEST_CASE(the_monitor_sees_starvation_behind_health_checks_that_pass, monitored)
+{
+    spillway::pool back(support::one_thread(spillway::unbounded()));
+    spillway::pool front({.name = "front",
+                          .core_threads = 2,
+                          .queue = spillway::unbounded(),
+                          .reserved_threads = 1});
+    const support::gate held;
+    auto first = front.submit([&back, task = held.task()] { back.submit(task).get(); });
+    auto second = front.submit([] {});
+    BOOST_TEST(support::eventually([&] {
+        front.submit(spillway::priority::high, [] {}).get();
+        return lines.count("\"front\": starved raised: 1 of 1 threads wait for a pool") > 0;
+    }));
+    BOOST_TEST(hears("\"front\": high_utilisation raised"));
+}
+
+BOOST_AUTO_TEST_CASE(tasks_that_wait_for_their_key_fill_the_queue_but_no_worker_is_short)
+{
+    spillway::pool db({.core_threads = 4, .queue = spillway::bounded(8, spillway::reject)});
+    const support::gate held;
+    for (int i = 0; i < 9; ++i)
+        BOOST_REQUIRE(db.try_post(spillway::in_order(1), held.task()));
+    BOOST_REQUIRE(held.await(1));
+
+    tracked watched;
+    watched.stats = db.stats();
+    BOOST_TEST(watched.run(60) == "+queue_filling@5 ");
+    BOOST_TEST(spillway::status_line("db", watched.stats).find("active 1, queued 8/8") !=
+               std::string::npos);
 }
 
 BOOST_AUTO_TEST_CASE(a_handler_may_destroy_the_pool_and_throw_and_its_alert_then_clears)

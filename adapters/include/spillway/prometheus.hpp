@@ -20,7 +20,13 @@ struct pool_snapshot
     /// that it first got, so its counters never turn into those of another.
     std::string name;
 
+    /// In tenants' names, control characters and invalid UTF-8 are written as `\xNN`, and a
+    /// backslash is doubled. So different names stay different.
     pool_stats stats;
+
+    /// Whether a priority other than `normal` shows in `stats`. If not, `by_priority` only repeats
+    /// the pool's own figures.
+    SPILLWAY_DECL bool uses_priorities() const noexcept;
 };
 
 /// Every pool of the process, oldest first. Thread safety: any thread, at any time.

@@ -24,6 +24,38 @@ json::object to_json(const histogram& times)
             {"buckets", json::array(times.buckets.begin(), times.buckets.end())}};
 }
 
+json::array priorities_of(const pool_snapshot& pool)
+{
+    json::array parts;
+    if (!pool.uses_priorities())
+        return parts;
+    for (const priority rank : priorities) {
+        const priority_stats& part = pool.stats.by_priority[rank];
+        parts.emplace_back(json::object{{"priority", to_string(rank)},
+                                        {"queued", part.queued},
+                                        {"refused", part.refused},
+                                        {"queue_wait", to_json(part.queue_wait)}});
+    }
+    return parts;
+}
+
+json::array tenants_of(const pool_snapshot& pool)
+{
+    json::array parts;
+    for (const tenant_stats& part : pool.stats.busiest_tenants) {
+        const json::object waits{{"count", part.queue_wait_count},
+                                 {"sum_seconds", part.queue_wait_sum.count()}};
+        parts.emplace_back(json::object{{"name", part.name},
+                                        {"queued", part.queued},
+                                        {"running", part.running},
+                                        {"submitted", part.submitted},
+                                        {"refused", part.refused},
+                                        {"worker_seconds", part.worker_time.count()},
+                                        {"queue_wait", waits}});
+    }
+    return parts;
+}
+
 json::object to_json(const pool_snapshot& pool)
 {
     const pool_stats& s = pool.stats;
@@ -38,6 +70,7 @@ json::object to_json(const pool_snapshot& pool)
         {"thread_start_failures", s.thread_start_failures},
         {"core_threads", s.core_threads},
         {"max_threads", s.max_threads},
+        {"reserved_threads", s.reserved_threads},
         {"thread_limit", s.thread_limit},
         {"capacity", nullptr},
         {"max_wait_seconds", nullptr},
@@ -71,6 +104,8 @@ json::object to_json(const pool_snapshot& pool)
         {"event_loop_lag_seconds", in_seconds(s.event_loop_lag)},
         {"queue_wait", to_json(s.queue_wait)},
         {"run_time", to_json(s.run_time)},
+        {"by_priority", priorities_of(pool)},
+        {"busiest_tenants", tenants_of(pool)},
     };
     if (s.capacity)
         fields["capacity"] = *s.capacity;

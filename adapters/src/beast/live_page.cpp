@@ -42,6 +42,12 @@ figure { margin: 0; min-width: 0; }
 figcaption { display: flex; gap: 6px; white-space: nowrap; overflow: hidden; font-size: 12px; }
 figcaption b { margin-right: auto; }
 canvas { display: block; width: 100%; height: 104px; }
+.shares { display: flex; flex-wrap: wrap; align-items: start; gap: 0 40px; overflow-x: auto; }
+table { margin-top: 10px; border-collapse: collapse; font-size: 12px; }
+th, td { padding: 1px 0 1px 16px; text-align: right; white-space: pre; }
+th { border-bottom: 1px solid var(--rule); }
+tr > :first-child { max-width: 260px; padding-left: 0; overflow: hidden; text-overflow: ellipsis;
+  text-align: left; }
 </style>
 <header><h1>Spillway pools</h1><span id="status" role="status">Connecting</span></header>
 <noscript>This page needs JavaScript. The same figures are at <a href="stats">stats</a>.</noscript>
@@ -49,6 +55,7 @@ canvas { display: block; width: 100%; height: 104px; }
 <template><section>
   <header><h2></h2><span class="state"></span><span class="limits"></span></header>
   <div class="charts"></div>
+  <div class="shares"></div>
 </section></template>
 <script>
 'use strict';
@@ -74,6 +81,23 @@ const charts = [
    lines: {mean: 'blue', p99: 'amber'}},
   {title: 'Tasks/s', format: amount, least: 2,
    lines: {overran: 'amber', refused: 'red', ran: 'green'}},
+];
+
+// Each column reads a part of a pool, and `more`, which gives what a counter has gained since the
+// last sample. NaN is a value that cannot be known.
+const shareColumns = {
+  queued: [amount, part => part.queued],
+  'mean wait': [time, (part, more) =>
+    more(each => each.queue_wait.sum_seconds) / more(each => each.queue_wait.count)],
+  'refused/s': [amount, (part, more, seconds) => more(each => each.refused) / seconds],
+  refused: [amount, part => part.refused],
+};
+const tables = [
+  {title: 'Priority', key: 'priority', parts: pool => [...pool.by_priority].reverse(),
+   columns: shareColumns},
+  {title: 'Busiest tenants', key: 'name', parts: pool => pool.busiest_tenants,
+   columns: {running: [amount, part => part.running], ...shareColumns,
+             'worker time': [time, part => part.worker_seconds]}},
 ];
 
 // The upper bound of the bucket that holds the quantile.
@@ -118,17 +142,35 @@ function limitsOf(pool) {
   const threads = pool.core_threads === pool.max_threads
     ? pool.max_threads : `${pool.core_threads} to ${pool.max_threads}`;
   const limit = pool.thread_limit < pool.max_threads ? `, limit now ${pool.thread_limit}` : '';
+  const reserved = pool.reserved_threads > 0 ? `, ${pool.reserved_threads} reserved` : '';
   const queue = pool.capacity === null ? 'unbounded queue'
     : pool.max_wait_seconds !== null
       ? `queue of ${time(pool.max_wait_seconds)}, now ${pool.capacity} tasks`
     : pool.capacity === 0 ? 'no queue' : `queue of ${pool.capacity}`;
-  return [`${threads} thread${threads === 1 ? '' : 's'}${limit}`, queue,
+  return [`${threads} thread${threads === 1 ? '' : 's'}${reserved}${limit}`, queue,
           `${amount(pool.completed)} completed`, `${amount(pool.failed)} failed`,
           `${amount(refusals(pool))} refused`, `${amount(pool.overran)} overran`].join(' \u00b7 ');
 }
 
 function append(parent, tag, text = '') {
   return parent.appendChild(Object.assign(document.createElement(tag), {textContent: text}));
+}
+
+function appendTable(parent, {title, key, parts, columns}, pool, before, seconds) {
+  if (parts(pool).length === 0) return;
+  const table = append(parent, 'table');
+  const head = append(table, 'tr');
+  for (const heading of [title, ...Object.keys(columns)]) append(head, 'th', heading);
+  for (const part of parts(pool)) {
+    const earlier = before && parts(before).find(each => each[key] === part[key]);
+    const more = read => earlier && read(part) >= read(earlier) ? read(part) - read(earlier) : NaN;
+    const row = append(table, 'tr');
+    append(row, 'td', part[key]).title = part[key];
+    for (const [format, read] of Object.values(columns)) {
+      const value = read(part, more, seconds);
+      append(row, 'td', Number.isFinite(value) ? format(value) : '-');
+    }
+  }
 }
 
 function makeCard(name) {
@@ -218,6 +260,9 @@ const watcher = new IntersectionObserver(entries => {
 function update(card, pool, bounds, at) {
   const sample = makeSample(card, pool, bounds, at);
   const samples = [...card.samples.filter(old => at - old.at <= spanMs), sample];
+  const shares = card.element.querySelector('.shares');
+  shares.replaceChildren();
+  for (const table of tables) appendTable(shares, table, pool, card.pool, (at - card.at) / 1000);
   Object.assign(card, {pool, at, samples});
 
   const [state, colour] = stateOf(pool, sample);

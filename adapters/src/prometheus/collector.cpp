@@ -5,6 +5,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <chrono>
+#include <concepts>
 #include <functional>
 #include <limits>
 #include <utility>
@@ -18,7 +19,8 @@ using prometheus::MetricType;
 
 constexpr double no_limit = std::numeric_limits<double>::infinity();
 
-double sample_value(duration time)
+template <class Rep, class Period>
+double sample_value(std::chrono::duration<Rep, Period> time)
 {
     return std::chrono::duration<double>(time).count();
 }
@@ -37,6 +39,20 @@ double capacity_of(const pool_stats& s)
 double max_wait_of(const pool_stats& s)
 {
     return s.max_wait ? sample_value(*s.max_wait) : no_limit;
+}
+
+ClientMetric::Histogram cumulative(const histogram& times)
+{
+    ClientMetric::Histogram out;
+    out.sample_sum = times.sum.count();
+    out.bucket.reserve(times.buckets.size());
+    for (std::size_t i = 0; i < times.buckets.size(); ++i) {
+        out.sample_count += times.buckets[i];
+        const bool is_last = i == histogram::bounds.size();
+        out.bucket.push_back(
+            {out.sample_count, is_last ? no_limit : sample_value(histogram::bounds[i])});
+    }
+    return out;
 }
 
 // Builds families that have a series for each pool. `read` takes a pool_stats, or is a member.
@@ -69,32 +85,50 @@ public:
         };
         start(name, help, MetricType::Counter);
         for (const pool_snapshot& pool : pools_) {
-            for (const auto& [way, count] : ways) {
-                ClientMetric& series = add_series(pool);
-                series.label.push_back({"outcome", way});
-                series.counter.value = sample_value(pool.stats.*count);
-            }
+            for (const auto& [way, count] : ways)
+                add_part(pool, {"outcome", way}, pool.stats.*count);
         }
     }
 
     void timer(const char* name, histogram pool_stats::* read, const char* help)
     {
         start(name, help, MetricType::Histogram);
+        for (const pool_snapshot& pool : pools_)
+            add_series(pool).histogram = cumulative(pool.stats.*read);
+    }
+
+    /// `read` takes a priority_stats. An empty histogram is left out, as it is 24 series.
+    template <class Read>
+    void by_priority(const char* name, MetricType type, Read read, const char* help)
+    {
+        start(name, help, type);
         for (const pool_snapshot& pool : pools_) {
-            const histogram& times = pool.stats.*read;
-            ClientMetric::Histogram& out = add_series(pool).histogram;
-            out.sample_sum = times.sum.count();
-            out.bucket.reserve(times.buckets.size());
-            for (std::size_t i = 0; i < times.buckets.size(); ++i) {
-                out.sample_count += times.buckets[i];
-                const bool is_last = i == histogram::bounds.size();
-                out.bucket.push_back(
-                    {out.sample_count, is_last ? no_limit : sample_value(histogram::bounds[i])});
+            if (!pool.uses_priorities())
+                continue;
+            for (const priority rank : priorities) {
+                const priority_stats& part = pool.stats.by_priority[rank];
+                if (type != MetricType::Histogram || part.queue_wait.count() > 0)
+                    add_part(pool, {"priority", to_string(rank)}, std::invoke(read, part));
             }
         }
     }
 
-    std::vector<MetricFamily> take() { return std::move(families_); }
+    /// `read` takes a tenant_stats.
+    template <class Read>
+    void by_tenant(const char* name, MetricType type, Read read, const char* help)
+    {
+        start(name, help, type);
+        for (const pool_snapshot& pool : pools_) {
+            for (const tenant_stats& part : pool.stats.busiest_tenants)
+                add_part(pool, {"tenant", part.name}, std::invoke(read, part));
+        }
+    }
+
+    std::vector<MetricFamily> take()
+    {
+        std::erase_if(families_, [](const MetricFamily& family) { return family.metric.empty(); });
+        return std::move(families_);
+    }
 
 private:
     void start(const char* name, const char* help, MetricType type)
@@ -108,6 +142,21 @@ private:
         ClientMetric& series = families_.back().metric.emplace_back();
         series.label.push_back({"name", pool.name});
         return series;
+    }
+
+    template <class Value>
+    void add_part(const pool_snapshot& pool, ClientMetric::Label part, const Value& value)
+    {
+        ClientMetric& series = add_series(pool);
+        series.label.push_back(std::move(part));
+        if constexpr (std::same_as<Value, histogram>)
+            series.histogram = cumulative(value);
+        else if constexpr (std::same_as<Value, ClientMetric::Summary>)
+            series.summary = value;
+        else if (families_.back().type == MetricType::Counter)
+            series.counter.value = sample_value(value);
+        else
+            series.gauge.value = sample_value(value);
     }
 
     std::vector<pool_snapshot> pools_ = snapshot_pools();
@@ -157,6 +206,8 @@ void add_spillway_metrics(family_list& list)
 
     list.gauge("spillway_thread_limit", &s::thread_limit,
                "The limit that adaptive growth has chosen; otherwise the most threads.");
+    list.gauge("spillway_reserved_threads", &s::reserved_threads,
+               "How many of the most threads run only tasks of high priority and above.");
     list.gauge("spillway_peak_threads", &s::peak_threads, "The most threads so far.");
     list.gauge("spillway_blocked_threads", &s::blocked,
                "Active threads that wait for a future or for room in a pool.");
@@ -182,6 +233,38 @@ void add_spillway_metrics(family_list& list)
     list.gauge("spillway_closed", &s::closed, "1 if the pool takes no new work.");
 }
 
+void add_priority_metrics(family_list& list)
+{
+    using p = priority_stats;
+    list.by_priority("spillway_priority_queued_tasks", MetricType::Gauge, &p::queued,
+                     "Tasks that have not started, with those that wait for room.");
+    list.by_priority("spillway_priority_refused_tasks_total", MetricType::Counter, &p::refused,
+                     "Tasks that were rejected, dropped or expired.");
+    list.by_priority("spillway_priority_wait_seconds", MetricType::Histogram, &p::queue_wait,
+                     "How long tasks waited in the queue.");
+}
+
+void add_tenant_metrics(family_list& list)
+{
+    using t = tenant_stats;
+    list.by_tenant("spillway_tenant_queued_tasks", MetricType::Gauge, &t::queued,
+                   "A busy tenant's tasks that have not started.");
+    list.by_tenant("spillway_tenant_running_tasks", MetricType::Gauge, &t::running,
+                   "A busy tenant's tasks that are running.");
+    list.by_tenant("spillway_tenant_submitted_tasks_total", MetricType::Counter, &t::submitted,
+                   "Tasks that a busy tenant offered.");
+    list.by_tenant("spillway_tenant_refused_tasks_total", MetricType::Counter, &t::refused,
+                   "A busy tenant's tasks that were rejected, dropped or expired.");
+    list.by_tenant("spillway_tenant_worker_seconds_total", MetricType::Counter, &t::worker_time,
+                   "The workers' time that a busy tenant's tasks took.");
+    list.by_tenant(
+        "spillway_tenant_wait_seconds", MetricType::Summary,
+        [](const t& part) {
+            return ClientMetric::Summary{part.queue_wait_count, part.queue_wait_sum.count(), {}};
+        },
+        "How long a busy tenant's tasks waited in the queue.");
+}
+
 } // namespace
 
 std::vector<MetricFamily> pool_collector::Collect() const
@@ -189,6 +272,8 @@ std::vector<MetricFamily> pool_collector::Collect() const
     family_list list;
     add_micrometer_metrics(list);
     add_spillway_metrics(list);
+    add_priority_metrics(list);
+    add_tenant_metrics(list);
     return list.take();
 }
 

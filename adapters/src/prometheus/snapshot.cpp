@@ -5,6 +5,7 @@
 #include <spillway/registry.hpp>
 
 #include <boost/nowide/utf/convert.hpp>
+#include <boost/nowide/utf/utf.hpp>
 
 #include <algorithm>
 #include <optional>
@@ -43,6 +44,27 @@ std::string printable(const std::string& name)
     return convert_string<char>(text.data(), text.data() + text.size());
 }
 
+// Tenants come and go, so a suffix for names that look alike could pass from one to another.
+std::string escaped(std::string_view name)
+{
+    namespace utf = boost::nowide::utf;
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string text;
+    while (!name.empty()) {
+        auto end = name.begin();
+        const utf::code_point c = utf::utf_traits<char>::decode(end, name.end());
+        if (c == utf::illegal || c == utf::incomplete || c < 0x20 || (c >= 0x7f && c < 0xa0)) {
+            const auto byte = static_cast<unsigned char>(name.front());
+            text += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
+            end = name.begin() + 1;
+        } else {
+            text.append(c == '\\' ? 1 : 0, '\\').append(name.begin(), end);
+        }
+        name = {end, name.end()};
+    }
+    return text;
+}
+
 class names_in_use
 {
 public:
@@ -64,6 +86,14 @@ private:
 
 } // namespace
 
+bool pool_snapshot::uses_priorities() const noexcept
+{
+    return std::ranges::any_of(priorities, [this](priority rank) {
+        const priority_stats& part = stats.by_priority[rank];
+        return rank != priority::normal && part.queued + part.refused + part.queue_wait.count() > 0;
+    });
+}
+
 std::vector<pool_snapshot> snapshot_pools()
 {
     // Names are given out oldest pool first, so each pool that has one is visited before any that
@@ -75,6 +105,10 @@ std::vector<pool_snapshot> snapshot_pools()
         name = names.claim(name ? *name : printable(member.name()));
         pools.push_back({*name, member.stats()});
     });
+    for (pool_snapshot& member : pools) {
+        for (tenant_stats& each : member.stats.busiest_tenants)
+            each.name = escaped(each.name);
+    }
     return pools;
 }
 

@@ -14,13 +14,13 @@
 namespace spillway {
 
 enum class alert_kind : unsigned char {
-    high_utilisation, ///< Nearly `max_threads` workers are active.
+    high_utilisation, ///< Nearly all the threads that are not reserved are active.
     queue_filling,    ///< A bounded queue is nearly full.
     refusals,         ///< Tasks are being rejected, dropped or left to expire.
     caller_runs,      ///< Tasks are running on their callers.
     stuck_task,       ///< One task has run for too long.
     event_loop_lag,   ///< Ready I/O handlers wait too long for a worker.
-    starved,          ///< Every worker waits, and the queue stands still.
+    starved,          ///< Every unreserved worker waits, and the queue stands still.
 };
 
 /// The name as it is written in code.
@@ -38,7 +38,7 @@ struct alert
 /// When alerts are raised and cleared.
 struct alert_thresholds
 {
-    double utilisation = 0.9; ///< `active` as a share of `max_threads`.
+    double utilisation = 0.9; ///< `active` as a share of `max_threads - reserved_threads`.
     double queue_fill = 0.8;  ///< `queued` as a share of `capacity`.
     saturating_duration stuck_task = std::chrono::seconds(30);
     saturating_duration event_loop_lag = std::chrono::milliseconds(100);
@@ -80,6 +80,7 @@ private:
         std::optional<time_point> contradicted_since;
     };
 
+    void watch_queue(const pool_stats& stats, time_point time) noexcept;
     reading read(alert_kind kind, const pool_stats& stats, time_point time) const;
     bool flips(condition& state, const reading& seen, time_point time) const noexcept;
     alert announce(alert_kind kind, const std::string& figures) const;
@@ -88,6 +89,7 @@ private:
     alert_thresholds thresholds_;
     std::optional<pool_stats> last_;
     time_point queue_moved_{};
+    std::uint64_t most_ordinary_starts_ = 0;
     std::array<condition, static_cast<std::size_t>(alert_kind::starved) + 1> conditions_{};
 };
 

@@ -36,11 +36,42 @@ double queue_fill(const pool_stats& stats) noexcept
     return share_of(stats.queued, std::max<std::size_t>(*stats.capacity, stats.max_wait ? 1 : 0));
 }
 
-// Threads above the chosen limit are parked, and take no task.
+std::size_t unreserved_threads(const pool_stats& stats) noexcept
+{
+    return stats.max_threads - std::min(stats.max_threads, stats.reserved_threads);
+}
+
+// Threads above the chosen limit are parked, and reserved ones take no ordinary task.
 std::size_t usable_threads(const pool_stats& stats) noexcept
 {
-    return detail::has_lower_limit(stats) ? std::min(stats.threads, stats.thread_limit)
-                                          : stats.threads;
+    const std::size_t threads = stats.reserved_threads > 0
+                                    ? std::min(stats.threads, unreserved_threads(stats))
+                                    : stats.threads;
+    return detail::has_lower_limit(stats) ? std::min(threads, stats.thread_limit) : threads;
+}
+
+// The queued tasks that a reserved thread would leave standing.
+std::size_t barred_tasks(const pool_stats& stats) noexcept
+{
+    if (stats.reserved_threads == 0)
+        return 0;
+    return stats.by_priority[priority::low].queued + stats.by_priority[priority::normal].queued;
+}
+
+// It may be short for a moment, as the whole and its parts are not read together.
+std::uint64_t ordinary_starts(const pool_stats& stats) noexcept
+{
+    const std::uint64_t all = stats.queue_wait.count();
+    return all - std::min(all, stats.by_priority[priority::high].queue_wait.count() +
+                                   stats.by_priority[priority::critical].queue_wait.count());
+}
+
+std::string utilisation_text(const pool_stats& stats)
+{
+    using std::to_string;
+    return to_string(stats.active) + " of " + to_string(stats.max_threads) + " threads are active" +
+           (stats.reserved_threads > 0 ? " (" + to_string(stats.reserved_threads) + " reserved)"
+                                       : "");
 }
 
 } // namespace
@@ -74,13 +105,28 @@ alert_tracker::alert_tracker(std::string pool_name, const alert_thresholds& thre
     detail::require_not_negative("clear_after", thresholds.clear_after);
 }
 
+void alert_tracker::watch_queue(const pool_stats& stats, time_point time) noexcept
+{
+    const std::uint64_t starts = ordinary_starts(stats);
+    const bool is_new_pool = !last_ || stats.submitted < last_->submitted;
+    const bool has_started_ordinary = is_new_pool || starts > most_ordinary_starts_;
+    if (has_started_ordinary)
+        most_ordinary_starts_ = starts;
+
+    // Health checks on a reserved thread do not hide a stall. Nor do callers that run their own
+    // tasks, since only workers time theirs.
+    const bool has_moved = last_ && barred_tasks(*last_) > 0 && barred_tasks(stats) > 0
+                               ? has_started_ordinary
+                               : !last_ || stats.queued + stats.waiting == 0 ||
+                                     last_->queued + last_->waiting == 0 ||
+                                     stats.run_time.count() != last_->run_time.count();
+    if (has_moved)
+        queue_moved_ = time;
+}
+
 std::vector<alert> alert_tracker::observe(const pool_stats& stats, time_point time)
 {
-    // Only workers time their tasks, so callers that run their own do not hide a stall.
-    if (!last_ || stats.queued + stats.waiting == 0 || last_->queued + last_->waiting == 0 ||
-        stats.run_time.count() != last_->run_time.count())
-        queue_moved_ = time;
-
+    watch_queue(stats, time);
     std::vector<alert> changes;
     for (std::size_t i = 0; i < conditions_.size(); ++i) {
         const auto kind = static_cast<alert_kind>(i);
@@ -103,10 +149,8 @@ alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& st
 
     switch (kind) {
     case alert_kind::high_utilisation: // not of `thread_limit`, which is meant to be in full use
-        return {share_of(stats.active, stats.max_threads) / thresholds_.utilisation,
-                thresholds_.raise_after,
-                to_string(stats.active) + " of " + to_string(stats.max_threads) +
-                    " threads are active"};
+        return {share_of(stats.active, unreserved_threads(stats)) / thresholds_.utilisation,
+                thresholds_.raise_after, utilisation_text(stats)};
     case alert_kind::queue_filling:
         return {queue_fill(stats) / thresholds_.queue_fill, thresholds_.raise_after,
                 detail::queue_text(stats)};
@@ -132,10 +176,12 @@ alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& st
     const duration limit =
         stats.blocked >= threads ? thresholds_.raise_after : thresholds_.stuck_task;
     const bool all_taken = !stats.stopped && threads > 0 && stats.active >= threads;
+    const std::size_t barred = barred_tasks(stats);
     return {all_taken && still > duration() && still >= limit ? 1.0 : 0.0,
             {},
             to_string(stats.blocked) + " of " + to_string(std::max(threads, stats.blocked)) +
-                " threads wait for a pool, and " + to_string(stats.queued + stats.waiting) +
+                " threads wait for a pool, and " +
+                to_string(barred > 0 ? barred : stats.queued + stats.waiting) +
                 " tasks have stood still for " + detail::rounded_text(still)};
 }
 

@@ -24,7 +24,10 @@ std::string threads_text(const pool_stats& stats)
 {
     using std::to_string;
     return "threads " + to_string(stats.threads) + '/' + to_string(stats.max_threads) +
-           (detail::has_lower_limit(stats) ? " (limit " + to_string(stats.thread_limit) + ')' : "");
+           (detail::has_lower_limit(stats) ? " (limit " + to_string(stats.thread_limit) + ')'
+                                           : "") +
+           (stats.reserved_threads > 0 ? " (" + to_string(stats.reserved_threads) + " reserved)"
+                                       : "");
 }
 
 } // namespace

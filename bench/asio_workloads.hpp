@@ -81,14 +81,24 @@ asio::awaitable<void> call_loop(Call call, std::size_t n)
 }
 
 // Each producer is a coroutine on this thread's io_context, which awaits one call after another.
-template <class Call>
-void await_calls(const settings& s, Call call)
+template <class Call, class Wrap = std::identity>
+void await_calls(const settings& s, Call call, Wrap wrap = {})
 {
     time_tasks(s, [&](std::size_t n) {
         asio::io_context home(1);
         for (std::size_t i = 0; i < s.producers; ++i)
-            asio::co_spawn(home, call_loop(call, n), asio::detached);
+            asio::co_spawn(home, wrap(call_loop(call, n)), asio::detached);
         home.run();
+    });
+}
+
+// The same, but the coroutines are on the pool.
+template <class Executor, class Call>
+void await_calls_on(const settings& s, const Executor& executor, Call call)
+{
+    time_tasks(s, [&](std::size_t n) {
+        for (std::size_t i = 0; i < s.producers; ++i)
+            asio::co_spawn(executor, call_loop(call, n), asio::detached);
     });
 }
 
@@ -197,6 +207,8 @@ bool run_asio_workload(const settings& s, Peer peer)
         await_calls(s, [&] { return peer.async_submit(); });
     else if (s.workload == "async_spawn")
         await_calls(s, [&] { return peer.async_spawn(); });
+    else if (s.workload == "nested_spawn")
+        await_calls_on(s, executor, [&] { return peer.async_spawn(); });
     else
         return run_server(s, erased) || run_workload(s, peer);
     return true;

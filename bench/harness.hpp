@@ -30,8 +30,13 @@ struct settings
 {
     std::string peer;
     std::string workload;
-    std::string policy = "unbounded"; // or caller_runs, or wait_for_room
+    std::string policy = "unbounded"; // or caller_runs, wait_for_room or reject
     std::size_t capacity = 0;         // 0 with a policy is a synchronous queue
+    std::size_t max_wait_ms = 0;      // the queue's bound in time
+    std::size_t adapts_up_to = 0;     // the most threads under adaptive growth
+    std::string within;       // what each producer runs under: slot, priority, tenant or deadline
+    std::string call;         // what each call brings: priority, tenant, deadline or key
+    std::size_t distinct = 1; // how many strands, tenants, keys or deadlines there are
     std::size_t workers = 2;
     std::size_t producers = 1; // threads, chains, coroutines or connections
     std::size_t bytes = 8;     // the size of a handler
@@ -56,16 +61,27 @@ inline settings parse(std::span<char*> words)
     require(words.size() >= 3, "usage: PROGRAM PEER WORKLOAD [SETTING=VALUE...]");
     settings s{.peer = words[1], .workload = words[2]};
     const std::map<std::string, std::size_t*> numbers{
-        {"capacity", &s.capacity}, {"workers", &s.workers}, {"producers", &s.producers},
-        {"bytes", &s.bytes},       {"spin_ns", &s.spin_ns}, {"sleep_us", &s.sleep_us},
-        {"items", &s.items},       {"ms", &s.ms},           {"busy", &s.busy},
+        {"capacity", &s.capacity},
+        {"workers", &s.workers},
+        {"producers", &s.producers},
+        {"bytes", &s.bytes},
+        {"spin_ns", &s.spin_ns},
+        {"sleep_us", &s.sleep_us},
+        {"items", &s.items},
+        {"ms", &s.ms},
+        {"busy", &s.busy},
         {"gap_us", &s.gap_us},
+        {"distinct", &s.distinct},
+        {"max_wait_ms", &s.max_wait_ms},
+        {"adapts_up_to", &s.adapts_up_to},
     };
+    const std::map<std::string, std::string*> names{
+        {"policy", &s.policy}, {"within", &s.within}, {"call", &s.call}};
     for (const std::string word : words.subspan(3)) {
         const std::string key = word.substr(0, word.find('='));
         const std::string value = word.substr(word.find('=') + 1);
-        if (key == "policy") {
-            s.policy = value;
+        if (names.contains(key)) {
+            *names.at(key) = value;
         } else {
             require(numbers.contains(key) && !value.empty() &&
                         value.find_first_not_of("0123456789") == std::string::npos,
@@ -73,8 +89,8 @@ inline settings parse(std::span<char*> words)
             *numbers.at(key) = std::stoul(value);
         }
     }
-    require(s.workers > 0 && s.producers > 0 && s.ms > 0,
-            "workers, producers and ms must not be 0");
+    require(s.workers > 0 && s.producers > 0 && s.distinct > 0 && s.ms > 0,
+            "workers, producers, distinct and ms must not be 0");
     return s;
 }
 
@@ -139,11 +155,11 @@ inline void report_per(std::size_t count, std::string_view metric, nanoseconds t
     report(metric, total.count() / static_cast<double>(count));
 }
 
-inline void report_percentiles(std::vector<nanoseconds> samples)
+inline void report_percentiles(std::vector<nanoseconds> samples, const std::string& prefix = "")
 {
     std::ranges::sort(samples);
-    report("p50", samples.at(samples.size() / 2).count());
-    report("p99", samples.at(samples.size() * 99 / 100).count());
+    report(prefix + "p50", samples.at(samples.size() / 2).count());
+    report(prefix + "p99", samples.at(samples.size() * 99 / 100).count());
 }
 
 inline nanoseconds cpu_time(clockid_t which = CLOCK_PROCESS_CPUTIME_ID)

@@ -3,6 +3,7 @@
 // The peers that Debian packages.
 #include "asio_workloads.hpp"
 #include "boost_thread_executors.hpp"
+#include "pool_life.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -16,6 +17,8 @@ using namespace bench;
 
 bool run_on_thread_pool(const settings& s)
 {
+    if (s.workload == "pool_life")
+        return time_pool_lives<asio::thread_pool>(s, s.workers);
     asio::thread_pool pool(s.workers);
     return run_asio_workload(s, asio_peer<asio::thread_pool::executor_type>{pool.get_executor()});
 }

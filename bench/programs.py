@@ -49,7 +49,7 @@ def build_conda_peer(peer):
             return
         call("micromamba", "create", "--quiet", "--yes", "--prefix", CONDA, "--override-channels",
              "--channel", "conda-forge", "gxx=14", *CONDA_PEERS)
-    sources = source, Path("bench/harness.hpp"), Path("bench/workloads.hpp")
+    sources = source, *(Path(f"bench/{name}.hpp") for name in ("harness", "sharing", "workloads"))
     if not target.exists() or any(s.stat().st_mtime > target.stat().st_mtime for s in sources):
         call(compiler, "-std=c++20", "-O3", "-DNDEBUG", "-pthread", "-isystem", CONDA / "include",
              source, "-o", target, f"-L{CONDA}/lib", f"-Wl,-rpath,{CONDA}/lib", *CONDA_PEERS[peer])

@@ -14,6 +14,8 @@ def number(value):
 
 
 def quantity(value, metric):
+    if metric == "imbalance" or metric.endswith("refused"):
+        return f"{number(value * 100)}%"
     if metric in ("memory", "allocations"):
         return number(value) + (" B" if metric == "memory" else "")
     for unit, size in ("s", 1e9), ("ms", 1e6), ("us", 1e3):
@@ -49,7 +51,7 @@ class Result:
 def judge(row, samples, failed):
     """`samples` maps a case to its metrics in each round. The best rival is the one with the best
     median, and each score compares two figures from the same round."""
-    if failed.keys() & {row.ours, *row.rivals}:
+    if failed.keys() & {row.ours, *row.others}:
         return Result(row)
 
     def figures(case):
@@ -61,13 +63,10 @@ def judge(row, samples, failed):
             return text
         return f"{text} (caller ran {median(m['caller_share'] for m in samples[case]):.0%})"
 
-    def label(case):
-        if case.peer != "spillway":
-            return case.peer
-        return "without" if row.goal.kind == "extra" else "a tenth"
-
     rivals = sorted(filter(samples.get, row.rivals), key=lambda case: median(figures(case)))
-    result = Result(row, typical(row.ours), ", ".join(f"{label(c)} {typical(c)}" for c in rivals))
+    shown = (f"{case.label or case.peer} {typical(case)}"
+             for case in (*rivals, *filter(samples.get, row.beside)))
+    result = Result(row, typical(row.ours), ", ".join(shown))
 
     if row.goal.kind == "value":
         result.scores = figures(row.ours)

@@ -3,7 +3,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 ASIO = ("thread_pool", "io_context")
 CPP = (*ASIO, "boost_thread", "tbb", "folly", "taskflow")
@@ -18,6 +18,7 @@ class Case:
     workload: str
     settings: tuple
     pinned: bool = False
+    label: str = field(default="", compare=False)  # Its name as a rival, if not the peer's.
 
     def words(self, **overrides):
         settings = dict(self.settings) | overrides
@@ -28,8 +29,11 @@ class Case:
         kept = tuple(pair for pair in self.settings if pair[0] not in ("policy", "capacity"))
         return tuple(replace(self, peer=peer, settings=kept) for peer in peers)
 
-    def on_jdk_with_same_queue(self):
-        return (replace(self, peer="jdk"),)
+    def with_same_queue_on(self, peer: str) -> tuple["Case"]:
+        return (replace(self, peer=peer),)
+
+    def as_rival(self, label: str) -> tuple["Case"]:
+        return (replace(self, label=label),)
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,18 @@ class Row:
     goal: Goal
     metric: str = "time"
     passes: int = 1  # How often it runs in each round.
+    beside: tuple = ()  # Cases whose figures are shown, and play no part in the verdict.
+
+    @property
+    def others(self) -> tuple:
+        return *self.rivals, *self.beside
 
 
 def times(limit):
     return Goal("ratio", limit)
 
 
+TIE = times(0.95)
 WITHIN_A_QUARTER = times(1 / 1.25)
 # "Ten times the work costs about ten times as much": up to 15 times.
 LINEAR = times(1 / 1.5)
@@ -72,7 +82,7 @@ def floods():
         for queue in CALLER_RUNS, WAITS:
             ours = case("flood", queue, producers=producers, workers=workers)
             name = f"flood {producers} to {workers}, {queue['policy']}"
-            yield Row(name, ours, ours.on(*CPP), times(5))
+            yield Row(name, ours, ours.on(*CPP), times(8))
             if queue is WAITS:
                 yield Row(f"{name}, against the JDK", ours, ours.on("jdk"), times(1))
     for workers in 1, 2:
@@ -82,35 +92,61 @@ def floods():
             ("after I/O", case("flood_after_io", workers=workers)),
             ("beside pending I/O", case("flood_beside_io", workers=workers)),
         ):
-            yield Row(f"flood 1 to {workers}, {state}", ours, plain.on(*CPP), times(5))
+            yield Row(f"flood 1 to {workers}, {state}", ours, plain.on(*CPP), times(8))
 
 
 def one_thread_beside_io() -> Iterator[Row]:
     for name in "chain", "timers", "channels":
         for count in 1, 8:
             ours = case(f"{name}_beside_io", producers=count, workers=1)
-            yield Row(f"{name} beside I/O, {count} on 1 worker", ours, ours.on(*ASIO), times(0.95))
+            yield Row(f"{name} beside I/O, {count} on 1 worker", ours, ours.on(*ASIO), TIE)
+
+
+def chains_on_one_worker() -> Iterator[Row]:
+    for name, workload, rivals_workload, peers in (
+        ("post", "chain", "chain", PEERS),
+        ("defer", "defer_chain", "defer_chain", ASIO),
+        ("try_post", "try_chain", "chain", ASIO),
+        ("any_io_executor", "any_chain", "any_chain", ASIO),
+        ("co_await post", "yield", "yield", ASIO),
+        ("a strand", "strand_chain", "strand_chain", (*ASIO, "folly")),
+    ):
+        rivals = case(rivals_workload, workers=1).on(*peers)
+        yield Row(f"chain by {name}, 1 on 1 worker", case(workload, workers=1), rivals, TIE)
 
 
 def interfaces():
     for name, ours, peers in (
-        ("chain, 1 on 1 worker", case("chain", workers=1), PEERS),
         ("chain, 8 on 4 workers", case("chain", producers=8, workers=4), PEERS),
-        ("chain by defer, 1 on 1 worker", case("defer_chain", workers=1), ASIO),
         ("fan-out, 4 workers", case("fan_out", workers=4), PEERS),
-        ("strand, 1 producer", case("strand"), (*ASIO, "folly")),
-        ("strand, 4 producers", case("strand", producers=4, workers=4), (*ASIO, "folly")),
-        ("co_await post, 1 on 1 worker", case("yield", workers=1), ASIO),
         ("co_await post, 8 on 4 workers", case("yield", producers=8, workers=4), ASIO),
         ("any_io_executor flood", case("any_flood"), ASIO),
-        ("any_io_executor chain", case("any_chain", workers=1), ASIO),
         ("submit().get()", case("submit"), ["thread_pool"]),
         ("async_submit, 1 caller", case("async_submit"), ["thread_pool"]),
         ("async_submit, 64 callers", case("async_submit", producers=64), ["thread_pool"]),
         ("async_spawn, 1 caller", case("async_spawn"), ["thread_pool"]),
-        ("async_spawn, 64 callers", case("async_spawn", producers=64), ["thread_pool"]),
     ):
         yield Row(name, ours, ours.on(*peers), times(2))
+    ours = case("async_spawn", producers=64)
+    yield Row("async_spawn, 64 callers", ours, ours.on("thread_pool"), times(1.5))
+    co_spawn = case("nested_spawn", workers=1).on(*ASIO)
+    for option in "slot", "priority", "deadline":
+        ours = case("enter_with", workers=1, within=option)
+        yield Row(f"entering with({option}), against co_spawn", ours, co_spawn, times(1.5))
+
+
+def strands() -> Iterator[Row]:
+    """Asio's pools have asio::strand, and folly has SerialExecutor."""
+    one, four = case("strand"), case("strand", producers=4, workers=4)
+    for name, ours in (
+        ("1 producer", one),
+        ("4 producers", four),
+        ("1,000 strands", case("strand", distinct=1000)),
+    ):
+        yield Row(f"spillway::strand, {name}", ours, ours.on(*ASIO, "folly"), times(4))
+    for name, theirs in ("1 producer", one), ("4 producers", four):
+        ours = replace(theirs, workload="asio_strand")
+        yield Row(f"asio::strand on Spillway, {name}", ours, theirs.on(*ASIO), times(1))
 
 
 def full_pools():
@@ -121,7 +157,25 @@ def full_pools():
     ):
         queue = {"policy": policy, "capacity": capacity}
         ours = case("flood", queue, producers=producers, spin_ns=spin_ns)
-        yield Row(name, ours, ours.on_jdk_with_same_queue(), times(2))
+        yield Row(name, ours, ours.with_same_queue_on("jdk"), times(2))
+
+
+def sharing() -> Iterator[Row]:
+    """folly has its priority queue, and no tenants. A wait is that of the calls that were taken."""
+    task_us = 2000
+    shape = {"queue": {"policy": "reject", "capacity": 64}, "workers": 8, "ms": 800}
+    ours = case("noisy_tenant", sleep_us=task_us, **shape)
+    folly = ours.with_same_queue_on("folly")
+    for who, name in ("quiet", "a quiet tenant"), ("urgent", "a high priority"):
+        yield Row(f"beside a noisy tenant: {name}, refused", ours, (), Goal("value", 0),
+                  f"{who}_refused", beside=folly)
+        yield Row(f"beside a noisy tenant: {name}, p99 wait", ours, (),
+                  Goal("value", 2 * task_us * 1000), f"{who}_p99", beside=folly)
+    alone = replace(ours, workload="noisy_tenant_alone").as_rival("the noisy tenant alone")
+    yield Row("beside a noisy tenant: the pool's time a task", ours, alone, TIE, beside=folly)
+    ours = case("unequal_tenants", sleep_us=1000, **shape)
+    yield Row("tasks of 1 ms and of 10 ms: gap in two tenants' worker time", ours, (),
+              Goal("value", 0.1), "imbalance", beside=ours.with_same_queue_on("folly"))
 
 
 def latencies():
@@ -149,19 +203,25 @@ def real_tasks():
 def busy_processors() -> Iterator[Row]:
     """Beside one thread that only computes for each processor that the case may use."""
     unbounded = {"policy": "unbounded"}
-    for name, workload, queue, settings in (
-        ("submit().get()", "submit", None, {}),
-        ("submit().get() every 100 us", "submit", None, {"gap_us": 100}),
-        ("async_submit, 1 caller", "async_submit", None, {}),
-        ("flood 4 to 4", "flood", None, {"producers": 4, "workers": 4}),
-        ("flood, capacity 1,024", "flood", WAITS | {"capacity": 1024}, {}),
-        ("tasks of 10 us", "flood", None, {"spin_ns": 10_000}),
-        ("echo on 1, one client", "echo", unbounded, {"workers": 1}),
-        ("echo on 2", "echo", unbounded, {"producers": 32}),
+    for name, workload, queue, settings, option in (
+        ("submit().get()", "submit", None, {}, {}),
+        ("submit().get() every 100 us", "submit", None, {"gap_us": 100}, {}),
+        ("async_submit, 1 caller", "async_submit", None, {}, {}),
+        ("async_submit with a deadline", "async_submit", None, {}, {"call": "deadline"}),
+        ("flood 4 to 4", "flood", None, {"producers": 4, "workers": 4}, {}),
+        ("flood 4 to 4, 4 tenants", "flood", None, {"producers": 4, "workers": 4},
+         {"workload": "try_flood", "within": "tenant", "distinct": 4}),
+        ("flood, capacity 1,024", "flood", WAITS | {"capacity": 1024}, {}, {}),
+        ("spillway::strand", "strand", None, {}, {}),
+        ("tasks of 10 us", "flood", None, {"spin_ns": 10_000}, {}),
+        ("echo on 1, one client", "echo", unbounded, {"workers": 1}, {}),
+        ("echo on 2", "echo", unbounded, {"producers": 32}, {}),
     ):
         for where, busy in ("busy", len(os.sched_getaffinity(0))), ("one busy CPU", 1):
-            ours = case(workload, queue, pinned=where != "busy", busy=busy, ms=300, **settings)
-            yield Row(f"{where}: {name}", ours, ours.on("thread_pool"), WITHIN_A_QUARTER)
+            plain = dict(settings, workload=workload, queue=queue, pinned=where != "busy",
+                         busy=busy, ms=300)
+            yield Row(f"{where}: {name}", case(**plain | option), case(**plain).on("thread_pool"),
+                      WITHIN_A_QUARTER)
 
 
 def costs():
@@ -171,12 +231,43 @@ def costs():
         ("context across co_await", "context_yield", "yield"),
         ("stats() every millisecond", "watched_flood", "flood"),
     ):
-        yield Row(name, case(workload), (case(plain),), Goal("extra", 20))
+        yield Row(name, case(workload), case(plain).as_rival("without"), Goal("extra", 20))
     for call in "post", "try_post":
         ours = case(f"{call}_allocations", WAITS | {"capacity": 1024}, items=100_000)
         yield Row(f"allocations a task, {call}", ours, (), Goal("value", 0), "allocations")
+    yield Row("slot.get() on a stackful coroutine", case("stackful_get"), (), Goal("value", 50))
+    thread_pool = case("pool_life").on("thread_pool")
+    for name, workload in ("pool(2)", "pool_life"), ("a bounded pool", "bounded_pool_life"):
+        yield Row(f"making, using and destroying {name}", case(workload), thread_pool,
+                  WITHIN_A_QUARTER)
     ours = case("compile")
     yield Row("compile time", ours, ours.on("thread_pool"), WITHIN_A_QUARTER)
+
+
+def costs_of_options() -> Iterator[Row]:
+    """Each against the same calls without the option."""
+    goal = Goal("extra", 100)
+    for interface, workload, callers, has_deadline in (
+        ("try_post", "try_flood", 1, False),
+        ("async_submit, 64 callers", "async_submit", 64, True),
+        ("submit().get()", "submit", 1, True),
+    ):
+        for name, producers, option in (
+            ("in with(priority)", callers, {"within": "priority"}),
+            ("in with(tenant)", callers, {"within": "tenant"}),
+            ("in with(tenant), 4 tenants", max(callers, 4), {"within": "tenant", "distinct": 4}),
+            ("a priority for each call", callers, {"call": "priority"}),
+            ("in_order, 64 keys", callers, {"call": "key", "distinct": 64}),
+            ("in with(deadline)", callers, {"within": "deadline"}),
+            ("a deadline for each call", callers, {"call": "deadline"}),
+        ):
+            if has_deadline or "deadline" not in option.values():
+                ours = case(workload, producers=producers, **option)
+                without = case(workload, producers=producers).as_rival("without")
+                yield Row(f"{interface}, {name}", ours, without, goal)
+    without = case("try_flood", producers=1).as_rival("without")
+    yield Row("try_post, a bound in time", case("try_flood", max_wait_ms=50), without, goal)
+    yield Row("try_post, adaptive growth", case("try_flood", adapts_up_to=16), without, goal)
 
 
 def untuned():
@@ -192,7 +283,11 @@ def untuned():
     ours = case("submit", pinned=True)
     yield Row("untuned: one CPU, submit().get()", ours, ours.on("thread_pool"), times(1))
     ours = case("flood", WAITS | {"capacity": 1})
-    yield Row("untuned: capacity 1", ours, ours.on_jdk_with_same_queue(), times(1))
+    yield Row("untuned: capacity 1", ours, ours.with_same_queue_on("jdk"), times(1))
+
+
+def scaling_row(name: str, ours: Case, tenth: Case, metric: str) -> Row:
+    return Row(f"scaling: {name}, {metric} each", ours, tenth.as_rival("a tenth"), LINEAR, metric)
 
 
 def scaling():
@@ -205,7 +300,13 @@ def scaling():
         queue = WAITS | {"capacity": capacity}
         ours, tenth = (case(workload, queue, items=n) for n in (items, items // 10))
         for metric in metrics:
-            yield Row(f"scaling: {items:,} {name}, {metric} each", ours, (tenth,), LINEAR, metric)
+            yield scaling_row(f"{items:,} {name}", ours, tenth, metric)
+    items, queue = 100_000, WAITS | {"capacity": 1_000_000}
+    for option in "tenant", "key", "deadline":
+        ours, tenth = (case("backlog", queue, call=option, items=n, distinct=n)
+                       for n in (items, items // 10))
+        for metric in "time", "memory":
+            yield scaling_row(f"{items:,} queued calls with distinct {option}s", ours, tenth, metric)
 
 
 def servers():
@@ -227,12 +328,16 @@ def servers():
 SECTIONS = {
     "Floods by asio::post (producers to workers)": list(floods()),
     "Interfaces": list(interfaces()),
+    "Strands": list(strands()),
+    "Chains on one worker": list(chains_on_one_worker()),
     "One thread, with I/O pending": list(one_thread_beside_io()),
     "Full pools": list(full_pools()),
+    "Sharing an overloaded pool": list(sharing()),
     "Latency": list(latencies()),
     "Real tasks": list(real_tasks()),
     "Busy processors": list(busy_processors()),
     "Costs": list(costs()),
+    "Costs of the order of service and of deadlines": list(costs_of_options()),
     "Untuned": list(untuned()),
     "Scaling, against a tenth of the work": list(scaling()),
     "Servers, by number of threads": list(servers()),

@@ -1,104 +1,21 @@
 // SPDX-License-Identifier: BSL-1.0
 //
-// Spillway as a peer, and the workloads that only Spillway can run.
+// The program that measures Spillway, and the workloads that only Spillway can run.
 #include "allocations.hpp"
-#include "asio_workloads.hpp"
+#include "backlog.hpp"
+#include "pool_life.hpp"
+#include "spillway_peer.hpp"
 
 #include <spillway/prometheus.hpp>
 #include <spillway/spillway.hpp>
 
-#include <fstream>
 #include <list>
-
-#include <unistd.h>
 
 namespace {
 
 using namespace bench;
 
 spillway::context_slot<std::size_t> request_weight;
-
-auto queue_for(const settings& s)
-{
-    if (s.policy == "unbounded")
-        return spillway::unbounded();
-    require(s.policy == "caller_runs" || s.policy == "wait_for_room",
-            "no such policy: " + s.policy);
-    const auto with = [&](auto policy) {
-        return s.capacity > 0 ? spillway::bounded(s.capacity, policy)
-                              : spillway::synchronous(policy);
-    };
-    return s.policy == "caller_runs" ? with(spillway::caller_runs) : with(spillway::wait_for_room);
-}
-
-spillway::options options_for(const settings& s)
-{
-    spillway::options options{.name = "bench",
-                              .core_threads = s.workers,
-                              .max_threads = s.workers,
-                              .queue = queue_for(s),
-                              .prestart = true};
-    options.max_waiting = std::max<std::size_t>(options.max_waiting, s.items);
-    return options;
-}
-
-struct spillway_peer : asio_peer<spillway::pool::executor_type>
-{
-    spillway::pool* pool;
-
-    auto submit() const { return pool->submit(one); }
-    auto async_submit() const { return pool->async_submit(one, asio::use_awaitable); }
-    auto async_spawn() const { return pool->async_spawn(coroutine_of_one(), asio::use_awaitable); }
-
-    template <class Task>
-    void try_until_taken(const Task& task) const
-    {
-        while (!pool->try_post(task))
-            std::this_thread::yield();
-    }
-};
-
-// Blocks every worker for as long as it lives, so that the queue can be filled.
-class blockade
-{
-public:
-    blockade(const settings& s, spillway_peer& peer)
-    {
-        for (std::size_t i = 0; i < s.workers; ++i)
-            peer.post([lifted = lifted_] {
-                tally::add();
-                lifted.wait();
-            });
-        tally::wait_for(s.workers);
-    }
-
-private:
-    std::promise<void> lift_; // Its destructor makes the future ready.
-    std::shared_future<void> lifted_ = lift_.get_future();
-};
-
-double resident_bytes()
-{
-    double size = 0;
-    double resident = 0;
-    std::ifstream("/proc/self/statm") >> size >> resident;
-    return resident * static_cast<double>(sysconf(_SC_PAGESIZE));
-}
-
-// Reports the time and memory an item takes, when `fill` puts them all behind blocked workers and
-// `finish` sees them out.
-template <class Fill, class Finish>
-void pile_up(const settings& s, spillway_peer& peer, Fill fill, Finish finish)
-{
-    nanoseconds elapsed{};
-    {
-        const blockade blocked(s, peer);
-        const double before = resident_bytes();
-        elapsed = timed(fill);
-        report("memory", (resident_bytes() - before) / static_cast<double>(s.items));
-    }
-    report_per(s.items, "time", elapsed + timed(finish));
-}
 
 void backlog(const settings& s, spillway_peer& peer)
 {
@@ -203,8 +120,14 @@ bool run_on_pool_from_options(const settings& s)
     const auto post = [&](auto task) { peer.post(task); };
     const auto try_post = [&](auto task) { peer.try_until_taken(task); };
 
+    if (run_scopes(s, peer) || run_call_options(s, peer))
+        return true;
     if (s.workload == "try_flood")
         flood(s, try_post);
+    else if (s.workload == "try_chain")
+        branch_out<1>(s, peer, try_post);
+    else if (s.workload == "asio_strand")
+        flood(s, peer.asio_peer::strand());
     else if (s.workload == "context_flood")
         flood_with_context(s, [&](auto task) { peer.post(spillway::bind_context(task)); });
     else if (s.workload == "context_try_flood")
@@ -246,6 +169,13 @@ bool run(const settings& s)
 {
     if (s.peer == "spillway_held")
         return run_on_held_pool(s);
+    if (run_sharing<spillway_sharing_peer>(s))
+        return true;
+    if (s.workload == "pool_life")
+        return time_pool_lives<spillway::pool>(s, s.workers);
+    if (s.workload == "bounded_pool_life")
+        return time_pool_lives<spillway::pool>(
+            s, spillway::options{.core_threads = s.workers, .queue = queue_for(s)});
     if (s.workload != "http" && s.workload != "echo")
         return run_on_pool_from_options(s);
     spillway::pool pool(s.workers);

@@ -74,6 +74,22 @@ void flood_of_any_task(const settings& s, Post post)
         throw std::runtime_error("bytes must be 8, 256 or 4096");
 }
 
+// Each producer posts to the strands in turn.
+template <class Peer>
+void flood_strands(const settings& s, Peer& peer)
+{
+    std::vector<decltype(peer.strand())> strands;
+    while (strands.size() < s.distinct)
+        strands.push_back(peer.strand());
+    flood_by(s, [&](std::size_t n) {
+        for (std::size_t turn = 0; n > 0; --n) {
+            strands[turn](empty_task<>{});
+            if (++turn == strands.size())
+                turn = 0;
+        }
+    });
+}
+
 // A task that posts the rest of its `size` tasks as a chain (one branch) or a binary tree (two).
 template <class Post, std::size_t Branches>
 struct branching_task
@@ -196,7 +212,11 @@ bool run_workload(const settings& s, Peer& peer)
     };
     if constexpr (requires { peer.strand(); }) {
         if (s.workload == "strand") {
-            flood(s, peer.strand());
+            flood_strands(s, peer);
+            return true;
+        }
+        if (s.workload == "strand_chain") {
+            branch_out<1>(s, peer, peer.strand());
             return true;
         }
     }

@@ -186,6 +186,7 @@ BOOST_AUTO_TEST_CASE(a_full_pool_holds_the_producer_back_and_sheds_none)
               .max_queue_time = 1ns});
     const gate held;
     asio::post(cpu, held.task());
+    BOOST_REQUIRE(held.await(1));
     task_group group(cpu);
     group.run([&] { ++ran; });
     spillway::with(spillway::tenant("acme"), [&] { group.run([&] { ++ran; }); });

@@ -156,8 +156,8 @@ private:
 
     detail::strand_handle& handle() const noexcept
     {
-        return *reinterpret_cast<detail::strand_handle*>(
-            word_ - flags()); // NOLINT(performance-no-int-to-ptr)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        return *reinterpret_cast<detail::strand_handle*>(word_ - flags());
     }
 
     void execute_source(const detail::task_source& handler, const spillway::context& bound) const;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "base/spin_lock.hpp"
 #include "groups/group_job.hpp"
 #include "system/timekeeper.hpp"
 

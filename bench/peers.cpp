@@ -3,7 +3,9 @@
 // The peers that Debian packages.
 #include "asio_workloads.hpp"
 #include "boost_thread_executors.hpp"
+#include "parallel_workloads.hpp"
 #include "pool_life.hpp"
+#include "tbb_parallel_peer.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -83,12 +85,17 @@ private:
     tbb::task_group group_;
 };
 
+bool run_on_tbb(const settings& s)
+{
+    return run_parallel_workload(s, [&] { return tbb_parallel_peer(s); }) || run_on<tbb_peer>(s);
+}
+
 bool run(const settings& s)
 {
     return (s.peer == "thread_pool" && run_on_thread_pool(s)) ||
            (s.peer == "io_context" && run_on_io_context_group(s)) ||
            (s.peer == "boost_thread" && run_on<boost_thread_peer>(s)) ||
-           (s.peer == "tbb" && run_on<tbb_peer>(s));
+           (s.peer == "tbb" && run_on_tbb(s));
 }
 
 } // namespace

@@ -149,6 +149,25 @@ def strands() -> Iterator[Row]:
         yield Row(f"asio::strand on Spillway, {name}", ours, theirs.on(*ASIO), times(1))
 
 
+def groups_and_algorithms() -> Iterator[Row]:
+    """On two threads. oneTBB counts its caller as one of them, so Spillway's groups are made in a
+    task, unless the row says otherwise."""
+    for name, workload, rivals_workload in (
+        ("task_group, recursive fork-join", "fork_join", "fork_join"),
+        ("task_group, flat", "flat_group", "flat_group"),
+        ("task_group, flat, from outside the pool", "outside_group", "flat_group"),
+        ("transform, tiny items", "transform", "transform"),
+    ):
+        yield Row(name, case(workload), case(rivals_workload).on("tbb"), times(2))
+    slow = {"spin_ns": 1000, "ms": 100}
+    ours, loop = case("transform", **slow), case("item_loop", **slow).as_rival("a plain loop")
+    # 90% of two cores.
+    yield Row("transform, items of 1 us", ours, (), Goal("value", 555),
+              beside=(*ours.on("tbb"), *loop))
+    for name, ours in ("tiny items", case("for_each")), ("items of 1 us", case("for_each", **slow)):
+        yield Row(f"for_each, {name}", ours, ours.on("tbb"), TIE)
+
+
 def full_pools():
     for name, policy, capacity, producers, spin_ns in (
         ("hand-off, wait_for_room", "wait_for_room", 0, 1, 0),
@@ -306,7 +325,7 @@ def scaling():
         ours, tenth = (case("backlog", queue, call=option, items=n, distinct=n)
                        for n in (items, items // 10))
         for metric in "time", "memory":
-            yield scaling_row(f"{items:,} queued calls with distinct {option}s", ours, tenth, metric)
+            yield scaling_row(f"{items:,} distinct {option}s in the queue", ours, tenth, metric)
 
 
 def servers():
@@ -329,6 +348,7 @@ SECTIONS = {
     "Floods by asio::post (producers to workers)": list(floods()),
     "Interfaces": list(interfaces()),
     "Strands": list(strands()),
+    "Task groups and parallel algorithms": list(groups_and_algorithms()),
     "Chains on one worker": list(chains_on_one_worker()),
     "One thread, with I/O pending": list(one_thread_beside_io()),
     "Full pools": list(full_pools()),

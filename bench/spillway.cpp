@@ -120,7 +120,7 @@ bool run_on_pool_from_options(const settings& s)
     const auto post = [&](auto task) { peer.post(task); };
     const auto try_post = [&](auto task) { peer.try_until_taken(task); };
 
-    if (run_scopes(s, peer) || run_call_options(s, peer))
+    if (run_scopes(s, peer) || run_call_options(s, peer) || run_parallel(s, peer))
         return true;
     if (s.workload == "try_flood")
         flood(s, try_post);

@@ -79,6 +79,7 @@ struct spillway_sharing_peer
 
 // Each runs the workloads of the file that it is named after, and returns false for any other.
 bool run_call_options(const settings& s, spillway_peer& peer);
+bool run_parallel(const settings& s, spillway_peer& peer);
 bool run_scopes(const settings& s, spillway_peer& peer);
 
 } // namespace bench

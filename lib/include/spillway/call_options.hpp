@@ -42,6 +42,12 @@ concept call_option = one_of<T, policy, expire_after, leave_running_t, in_order,
 
 } // namespace detail
 
+// GCC 12 takes an empty `optional` for one whose value may be destroyed uninitialised.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 /// What one call, or a request under `with`, does differently: one option, or `{several}` in any
 /// order. Of two of a kind, the later counts.
 ///
@@ -84,5 +90,9 @@ private:
     detail::key_ptr key_;
     detail::request_options request_;
 };
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
 
 } // namespace spillway

@@ -22,6 +22,30 @@ struct alignas(all_executor_flags + 1) strand_handle
     key_line& line;
 };
 
+constexpr std::size_t with_property(std::size_t flags, execution::blocking_t value) noexcept
+{
+    return (flags & ~blocks_never) |
+           (value == execution::blocking_t::never ? std::size_t{blocks_never} : 0);
+}
+
+constexpr std::size_t with_property(std::size_t flags, execution::relationship_t value) noexcept
+{
+    return (flags & ~is_continuation) |
+           (value == execution::relationship_t::continuation ? std::size_t{is_continuation} : 0);
+}
+
+constexpr std::size_t with_property(std::size_t flags, execution::outstanding_work_t value) noexcept
+{
+    return (flags & ~tracks_work) |
+           (value == execution::outstanding_work_t::tracked ? std::size_t{tracks_work} : 0);
+}
+
+template <class T>
+concept strand_property =
+    one_of<T, execution::blocking_t::possibly_t, execution::blocking_t::never_t,
+           execution::relationship_t::fork_t, execution::relationship_t::continuation_t,
+           execution::outstanding_work_t::untracked_t, execution::outstanding_work_t::tracked_t>;
+
 /// A handler that runs inside its strand.
 template <class Function>
 struct strand_handler
@@ -106,26 +130,21 @@ public:
     pool::executor_type get_inner_executor() const noexcept { return context().get_executor(); }
     pool& context() const noexcept { return handle().target; }
 
-    strand require(blocking::possibly_t) const noexcept
+    /// It has the properties `blocking` (but for `always`), `relationship` and `outstanding_work`.
+    template <detail::strand_property Property>
+    strand require(Property property) const& noexcept
     {
-        return with(detail::blocks_never, false);
+        return {*this, detail::with_property(flags(), property)};
     }
-    strand require(blocking::never_t) const noexcept { return with(detail::blocks_never, true); }
-    strand require(relationship::fork_t) const noexcept
+
+    template <detail::strand_property Property>
+    strand require(Property property) && noexcept
     {
-        return with(detail::is_continuation, false);
-    }
-    strand require(relationship::continuation_t) const noexcept
-    {
-        return with(detail::is_continuation, true);
-    }
-    strand require(outstanding_work::untracked_t) const noexcept
-    {
-        return with(detail::tracks_work, false);
-    }
-    strand require(outstanding_work::tracked_t) const noexcept
-    {
-        return with(detail::tracks_work, true);
+        const std::size_t changed = detail::with_property(flags(), property) ^ flags();
+        if (changed & detail::tracks_work)
+            return std::as_const(*this).require(property);
+        word_ ^= changed;
+        return std::move(*this);
     }
 
     blocking query(blocking) const noexcept
@@ -146,11 +165,6 @@ public:
 
 private:
     strand(const strand& other, std::size_t flags) noexcept;
-
-    strand with(std::size_t flag, bool is_set) const noexcept
-    {
-        return {*this, is_set ? flags() | flag : flags() & ~flag};
-    }
 
     std::size_t flags() const noexcept { return word_ & detail::all_executor_flags; }
 

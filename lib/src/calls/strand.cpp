@@ -87,8 +87,8 @@ void strand::execute_source(const detail::task_source& handler,
     detail::task_class order = detail::class_of(bound);
     order.line = &line;
     order.is_keyed = true;
-    detail::admit_slowly(detail::core::of(context()),
-                         {.source = handler, .way = detail::route_of(flags()), .order = order});
+    detail::admit(detail::core::of(context()),
+                  {.source = handler, .way = detail::route_of(flags()), .order = order});
 }
 
 } // namespace spillway

@@ -66,6 +66,27 @@ BOOST_FORCEINLINE bool group_state::accept(group_task& task, const request_terms
     return true;
 }
 
+template <class Task>
+BOOST_FORCEINLINE bool group_state::fork(worker* self, Task& task, const request_terms& terms,
+                                         const task_source& source)
+{
+    // With so many waiting on its shelf, the queue could only make the others slower to come for
+    // them.
+    constexpr std::size_t ample = 1024;
+    if (!accept(*task, terms, source))
+        return false;
+    if (self) [[likely]] {
+        const std::size_t most = target_.sched.hint().shelf_size.load(std::memory_order_relaxed);
+        if (self->forks->push(task, terms, most)) [[unlikely]]
+            queue_visit(target_, *self->forks, terms);
+        if (task && most >= ample && self->forks->size() >= most && !task_frame::too_deep())
+            group_runner::run(std::move(task), false);
+    }
+    if (task) [[unlikely]]
+        group_job::queue(std::move(task), route::submit);
+    return !is_cancelled();
+}
+
 bool group_state::run(const task_source& source)
 {
     // Hooks surround only what a worker takes from the queue.
@@ -74,18 +95,14 @@ bool group_state::run(const task_source& source)
         self->forks = target_.forks.lend();
     group_task_ptr task =
         self ? self->forks->memory_for(*source.type) : group_task::with_room(source.type->size);
-    task->values = for_call({}, context::current());
-
-    // The task may end, and its context with it, as soon as it is on the shelf.
-    const request_terms terms = terms_in(task->values);
-    if (!accept(*task, terms, source))
-        return false;
-    if (self && self->forks->push(task, terms,
-                                  target_.sched.hint().shelf_size.load(std::memory_order_relaxed)))
-        queue_visit(target_, *self->forks, terms);
-    if (task)
-        group_job::queue(std::move(task), route::submit);
-    return !is_cancelled();
+    task->values = context::current();
+    if (task->values.empty()) [[likely]] {
+        static constinit const request_terms none;
+        return fork(self, task, none, source);
+    }
+    task->values = for_call({}, std::move(task->values));
+    const context kept = task->values; // the task may end as soon as it is on the shelf
+    return fork(self, task, terms_in(kept), source);
 }
 
 void group_state::start(const task_source& source, listener* admitted, bool* goes_on)

@@ -129,15 +129,22 @@ void execute_in_order(core& target, std::size_t flags, const task_source& handle
     if (!(flags & blocks_never) && target.io.runs_on_this_thread() &&
         dispatch_outside(target, handler))
         return;
-    admit_slowly(target, {.source = handler, .way = route_of(flags), .order = order});
+    admit(target, {.source = handler, .way = route_of(flags), .order = order});
 }
 
 error_code admit(core& target, const request& offered)
 {
-    const bool needs_forecast = offered.owner && offered.owner->is_forecast;
-    return !needs_forecast && offered.order.is_plain() && try_usual_post(target, offered.source)
-               ? error_code()
-               : admit_slowly(target, offered);
+    if (offered.owner && offered.owner->is_forecast)
+        return admit_slowly(target, offered);
+    if (offered.order.is_plain()) [[likely]]
+        return try_usual_post(target, offered.source) ? error_code()
+                                                      : admit_slowly(target, offered);
+    const reservation reserved =
+        target.sched.try_append_ordered(offered.source, offered.order, offered.owner);
+    if (!reserved)
+        return admit_slowly(target, offered);
+    fill(target, offered.source, reserved);
+    return {};
 }
 
 } // namespace spillway::detail

@@ -7,7 +7,7 @@ namespace spillway::detail {
 task_queue::entry take_turn(core& state, worker_turn& turn, task_queue::reader& reader,
                             bool was_in_vain) noexcept
 {
-    state.apply(&scheduler::take_turn, turn, reader, was_in_vain, now());
+    state.apply(&scheduler::take_turn, turn, reader, was_in_vain);
     if (!turn.entry)
         return {};
     // Its producer may still be building it. That is part of the task's own turn.

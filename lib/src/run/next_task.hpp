@@ -36,12 +36,17 @@ BOOST_NOINLINE task_queue::entry next_task_in_order(core& state, worker_turn& tu
     return take_turn(state, turn, reader, true);
 }
 
+BOOST_FORCEINLINE bool is_plain_turn(const core& state, const worker_turn& turn) noexcept
+{
+    return !turn.owner && !state.sched.hint().is_ordered.load(std::memory_order_relaxed);
+}
+
 /// Counts the reader's last task, and takes the next. `end_turn` must follow the last call.
 template <class PopPlain>
 BOOST_FORCEINLINE task_queue::entry
 next_task(core& state, worker_turn& turn, task_queue::reader& reader, PopPlain pop_plain) noexcept
 {
-    if (!turn.owner && !state.sched.hint().is_ordered.load(std::memory_order_relaxed)) [[likely]]
+    if (is_plain_turn(state, turn)) [[likely]]
         return pop_plain();
     return next_task_in_order(state, turn, reader, pop_plain);
 }

@@ -100,10 +100,15 @@ private:
 
     BOOST_FORCEINLINE task_queue::entry pop() noexcept
     {
-        return next_task(state_, served_, self_.reader, [this] {
-            return queue_.pop(self_.reader,
-                              [this](std::uint64_t ticket) { return is_barred(ticket); });
-        });
+        // Not `next_task`: the compiler would keep one copy of the lambda, and call it.
+        if (is_plain_turn(state_, served_)) [[likely]]
+            return pop_plain();
+        return next_task_in_order(state_, served_, self_.reader, [this] { return pop_plain(); });
+    }
+
+    BOOST_FORCEINLINE task_queue::entry pop_plain() noexcept
+    {
+        return queue_.pop(self_.reader, [this](std::uint64_t ticket) { return is_barred(ticket); });
     }
 
     task_queue::entry pop_past_unbuilt() noexcept

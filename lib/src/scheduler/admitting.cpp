@@ -55,8 +55,7 @@ admission scheduler::admit(const arrival& task, effects& then) noexcept
     // A full pool turns many tasks away, and only its counters change.
     const bool is_turned_away =
         result.next == admission::step::refused || result.next == admission::step::run_here;
-    if (!was_settled || !(is_turned_away || result.is_usual) || then.uses_pool() ||
-        is_ordered_ != was_ordered)
+    if (!was_settled || !is_turned_away || then.uses_pool() || is_ordered_ != was_ordered)
         settle(then, !result.reserved.needs_wake);
     return result;
 }
@@ -107,14 +106,6 @@ admission scheduler::decide(const arrival& task, effects& then) noexcept
 
 admission scheduler::place_in_running_pool(const arrival& task, flow& owner, effects& then) noexcept
 {
-    const bool is_forecast = task.node && task.node->is_forecast;
-    if (!task.order.is_plain() && !is_forecast && limits_.reserved_threads == 0 &&
-        !queue_options_.max_wait() && hints_.is_ordered.load(std::memory_order_relaxed) &&
-        window_.admits(entered(), [this] { return queue_.done(); }))
-        return {.next = admission::step::queued,
-                .reserved = append_ordered(task, owner),
-                .is_usual = true};
-
     const key_line* const line = line_of(task);
     const bool is_held = line && line->holder;
     load now = current_load();
@@ -122,8 +113,8 @@ admission scheduler::place_in_running_pool(const arrival& task, flow& owner, eff
     busy.tasks += completing_.load(std::memory_order_relaxed);
 
     // A thread that has been started for it takes it at once.
-    const bool may_be_late =
-        is_forecast && !task.has_reserved_thread && life_.is_running() && now.is_contended();
+    const bool may_be_late = task.node && task.node->is_forecast && !task.has_reserved_thread &&
+                             life_.is_running() && now.is_contended();
     const time_point time = may_be_late ? detail::now() : never;
     bool is_late =
         may_be_late && !has_right_to_reserved_thread(owner) &&
@@ -169,7 +160,9 @@ bool scheduler::is_flooded_while_stopped() noexcept
 
 reservation scheduler::append_any(const arrival& task, flow& owner) noexcept
 {
-    return task.order.is_plain() ? append(task.source, task.by) : append_ordered(task, owner);
+    return task.order.is_plain() ? append(task.source, task.by)
+                                 : append_ordered(task.source, task.node, line_of(task), owner,
+                                                  std::move(*task.memory));
 }
 
 admission scheduler::enqueue(const arrival& task, flow& owner, load now) noexcept

@@ -101,7 +101,6 @@ struct admission
     step next;
     reservation reserved = {};
     errc refusal{};
-    bool is_usual = false;      ///< It was queued within the admission window, so nothing follows.
     bool is_first_task = false; ///< Its new thread takes it ahead of the backlog.
     removed_task evicted = {};  ///< The caller destroys it, and then calls `end_call`.
     std::shared_ptr<const policy_target> target = {};

@@ -30,21 +30,35 @@ bool scheduler::has_right_to_reserved_thread(const flow& owner) const noexcept
            order_.urgent().ready + order_.urgent().running < limits_.reserved_threads;
 }
 
-reservation scheduler::append_ordered(const arrival& task, flow& owner) noexcept
+reservation scheduler::try_append_ordered(const task_source& source, const task_class& order,
+                                          queue_node* job) noexcept
 {
-    const task_type& type = *task.source.type;
-    key_line* const line = line_of(task);
+    const std::lock_guard lock(lock_);
+    if (!is_ordered_ || limits_.reserved_threads > 0 || stamps_jobs_ ||
+        !store_.has_spare_for(*source.type) ||
+        (job && job->verdict.load(std::memory_order_acquire) != queue_node::unclaimed))
+        return {};
+    flow* const owner = find_flow(order);
+    if (!owner || (order.tenant && owner->weight != (*order.tenant)->weight) ||
+        !window_.admits(entered(), [this] { return queue_.done(); }))
+        return {};
+    return append_ordered(source, job, job ? job->line.get() : order.line, *owner, nullptr);
+}
+
+reservation scheduler::append_ordered(const task_source& source, queue_node* job, key_line* line,
+                                      flow& owner, ordered_task_ptr memory) noexcept
+{
+    const task_type& type = *source.type;
     const bool needs_wake = needs_wake_ && !(line && line->holder);
-    ordered_task& added = store_.add(std::move(*task.memory), type, sample_for(type, needs_wake));
+    ordered_task& added = store_.add(std::move(memory), type, sample_for(type, needs_wake));
     added.owner = &owner;
     added.line = line;
-    added.identity = task.node ? static_cast<const void*>(task.node) : &added;
+    added.identity = job ? static_cast<const void*>(job) : &added;
     added.ticket = queue_.tickets();
     ++ordered_tickets_;
     ++owner.submitted;
-    if (order_.add(added,
-                   type.kind != task_kind::handler && !(task.node && task.node->is_of_group)) &&
-        !hints_.has_ordered_task.load(std::memory_order_relaxed))
+    const bool is_evictable = type.kind != task_kind::handler && !(job && job->is_of_group);
+    if (order_.add(added, is_evictable) && !hints_.has_ordered_task.load(std::memory_order_relaxed))
         hints_.has_ordered_task.store(true, std::memory_order_relaxed);
 
     const reservation made{.at = {.entry = &added.header(), .ticket = waiter::in_order},
@@ -52,9 +66,9 @@ reservation scheduler::append_ordered(const arrival& task, flow& owner) noexcept
                            .ordered = &added};
     if (needs_wake)
         pins_.fetch_add(1, std::memory_order_relaxed);
-    if (task.node) {
-        task.node->ordered = &added;
-        append_job(made.at, task.source);
+    if (job) {
+        job->ordered = &added;
+        append_job(made.at, source);
     }
     return made;
 }
@@ -146,50 +160,58 @@ void scheduler::recycle(ordered_task& task, effects& then) noexcept
         then.unused().tasks.push_back(task);
 }
 
-void scheduler::close_turn(worker_turn& turn, task_queue::reader& reader, time_point time,
-                           effects& then) noexcept
+void scheduler::end_task(worker_turn& turn, task_queue::reader& reader, effects& then) noexcept
 {
     queue_.count_now(reader);
-    if (!turn.owner)
+    if (!turn.entry)
         return;
-    if (turn.entry && reader.last_ending() == outcome::expired) {
+    if (reader.last_ending() == outcome::expired) {
         ++turn.owner->refused;
         ++refused_[turn.owner->rank];
     }
     if (key_line* const strand = std::exchange(turn.strand, nullptr))
         pass_on_strand(*strand, then);
-    if (turn.entry)
-        recycle(static_cast<ordered_task&>(*turn.entry), then);
-    order_.end(turn, time - turn.began);
+    recycle(static_cast<ordered_task&>(*std::exchange(turn.entry, nullptr)), then);
+}
+
+void scheduler::begin_task(worker_turn& turn, effects& then) noexcept
+{
+    auto& taken = static_cast<ordered_task&>(*turn.entry);
+    record& header = taken.header();
+    turn.strand = header.kind == task_kind::handler ? taken.line : nullptr;
+    if (header.weight != 0) {
+        const duration waited =
+            std::max((turn.tasks == 1 ? turn.began : now()) - header.queued_at(), duration());
+        turn.owner->waits += header.weight;
+        turn.owner->wait_sum += waited * header.weight;
+        waits_[turn.owner->rank].add(waited, header.weight);
+    }
+    release_ordered(taken, then);
 }
 
 void scheduler::take_turn(worker_turn& turn, task_queue::reader& reader, bool was_in_vain,
-                          time_point time, effects& then) noexcept
+                          effects& then) noexcept
 {
     const std::lock_guard lock(lock_);
     if (was_in_vain)
         order_.undo(turn);
-    close_turn(turn, reader, time, then);
+    end_task(turn, reader, then);
 
-    turn.is_barred = !allows_ordinary_task();
-    const bool is_used_as_io = starts_held_ || does_io();
-    if (life_.is_running() && !(is_used_as_io && io_.stopped())) {
-        const bool has_plain = !was_in_vain && !queue_.empty();
-        static_cast<service_turn&>(turn) = order_.take(
-            has_plain ? std::optional(queue_.head_ticket()) : std::nullopt, turn.is_barred);
+    const bool may_start = life_.is_running() && !((starts_held_ || does_io()) && io_.stopped());
+    const bool has_plain = !was_in_vain && !queue_.empty();
+    if (!turn.owner || !may_start || has_plain || limits_.reserved_threads > 0 ||
+        !order_.prolong(turn)) {
+        const time_point time = now();
+        if (turn.owner)
+            order_.end(turn, time - turn.began);
         turn.began = time;
+        turn.is_barred = !allows_ordinary_task();
+        if (may_start)
+            static_cast<service_turn&>(turn) = order_.take(
+                has_plain ? std::optional(queue_.head_ticket()) : std::nullopt, turn.is_barred);
     }
-    if (auto* const taken = static_cast<ordered_task*>(turn.entry)) {
-        record& header = taken->header();
-        turn.strand = header.kind == task_kind::handler ? taken->line : nullptr;
-        if (header.weight != 0) {
-            const duration waited = std::max(time - header.queued_at(), duration());
-            turn.owner->waits += header.weight;
-            turn.owner->wait_sum += waited * header.weight;
-            waits_[turn.owner->rank].add(waited, header.weight);
-        }
-        release_ordered(*taken, then);
-    }
+    if (turn.entry)
+        begin_task(turn, then);
 
     // A worker that goes from task to task changes nothing else, unless it has a key to pass on.
     const bool has_ready = order_.urgent().ready + order_.ordinary().ready > 0;
@@ -208,7 +230,8 @@ void scheduler::end_turn(worker_turn& turn, task_queue::reader& reader, time_poi
                          effects& then) noexcept
 {
     const transition step(*this, then);
-    close_turn(turn, reader, time, then);
+    end_task(turn, reader, then);
+    order_.end(turn, time - turn.began);
 }
 
 std::shared_ptr<key_line> scheduler::leave_line(queue_node& job, effects& then) noexcept

@@ -162,12 +162,16 @@ public:
 
     // The order of service: ordering.cpp
 
+    /// As `try_append`, for a task that is not plain. `job` is null unless it is one.
+    reservation try_append_ordered(const task_source& source, const task_class& order,
+                                   queue_node* job) noexcept;
+
     void add_flow(std::unique_ptr<flow> spare) noexcept;
 
     /// Ends the last turn, if there is one, and counts its task. The new one has an owner unless
     /// nothing may start; if it has no entry, the caller takes a plain task, or else says that it
     /// `was_in_vain`.
-    void take_turn(worker_turn& turn, task_queue::reader& reader, bool was_in_vain, time_point time,
+    void take_turn(worker_turn& turn, task_queue::reader& reader, bool was_in_vain,
                    effects& then) noexcept;
     void end_turn(worker_turn& turn, task_queue::reader& reader, time_point time,
                   effects& then) noexcept;
@@ -433,7 +437,8 @@ private:
     // ordering.cpp
     flow* flow_of_tenant(const task_class& order, effects& then) noexcept;
     bool has_right_to_reserved_thread(const flow& owner) const noexcept;
-    reservation append_ordered(const arrival& task, flow& owner) noexcept;
+    reservation append_ordered(const task_source& source, queue_node* job, key_line* line,
+                               flow& owner, ordered_task_ptr memory) noexcept;
     bool has_room_in_order(const arrival& task, const flow& owner, const load& now) noexcept;
     bool is_line_too_long(const arrival& task) const noexcept;
     bool takes_allowance(const arrival& task, const flow& owner, const load& now) noexcept;
@@ -442,8 +447,8 @@ private:
     removed_task remove_ordered(ordered_task& task, effects& then) noexcept;
     void release_ordered(ordered_task& task, effects& then) noexcept;
     void recycle(ordered_task& task, effects& then) noexcept;
-    void close_turn(worker_turn& turn, task_queue::reader& reader, time_point time,
-                    effects& then) noexcept;
+    void begin_task(worker_turn& turn, effects& then) noexcept;
+    void end_task(worker_turn& turn, task_queue::reader& reader, effects& then) noexcept;
     void pass_on_strand(key_line& line, effects& then) noexcept;
     flow* find_flow(const task_class& order) noexcept;
     void count_offer(const task_class& order) noexcept;

@@ -50,10 +50,11 @@ public:
 
     void refund(flow& member, double charged) noexcept { add_use(member, -charged); }
 
-    void correct(flow& member, double charged, double took) noexcept
+    void correct(flow& member, double charged, double took, unsigned tasks) noexcept
     {
-        member.estimate += (took - member.estimate) / (member.estimate > 0 ? memory : 1);
-        typical_ += (took - typical_) / memory;
+        const double each = took / tasks;
+        member.estimate += (each - member.estimate) / (member.estimate > 0 ? memory : 1);
+        typical_ += (each - typical_) / memory;
         add_use(member, took - charged);
         member.contest = contest_;
         // Time that nobody else wants is free, and what was owed is then forgiven.

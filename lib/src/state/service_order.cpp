@@ -108,11 +108,29 @@ service_turn service_order::take(std::optional<std::uint64_t> plain_head, bool o
     return turn;
 }
 
+bool service_order::prolong(service_turn& turn) noexcept
+{
+    constexpr unsigned most_tasks = 32;
+    constexpr double tiny = 2e-6; // seconds
+    flow& owner = *turn.owner;
+    const auto is_alone = [&](priority rank) {
+        return shares_[rank].size() == (rank == owner.rank ? 1 : 0);
+    };
+    if (turn.tasks == most_tasks || owner.estimate == 0 || owner.estimate > tiny ||
+        owner.ready.empty() || turn.choice.is_out_of_turn ||
+        !std::ranges::all_of(priorities, is_alone))
+        return false;
+    ++turn.tasks;
+    turn.entry = &owner.ready.front();
+    take_out_of_turn(*turn.entry);
+    return true;
+}
+
 void service_order::end(service_turn& turn, duration took) noexcept
 {
     const double seconds = std::chrono::duration<double>(took).count();
     turn.owner->worker_time += took;
-    shares_[turn.owner->rank].correct(*turn.owner, turn.charged, seconds);
+    shares_[turn.owner->rank].correct(*turn.owner, turn.charged, seconds, turn.tasks);
     close(turn, seconds);
 }
 

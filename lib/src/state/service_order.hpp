@@ -10,13 +10,14 @@
 
 namespace spillway::detail {
 
-/// One worker's time on one task.
+/// One worker's time on one task, or on a few tiny ones of one flow.
 struct service_turn
 {
     flow* owner = nullptr;        ///< Null while there is none.
     order_entry* entry = nullptr; ///< Null for a plain task.
     priority_ladder::choice choice = {};
     double charged = 0;
+    unsigned tasks = 1;
 };
 
 /// Who goes first: by priority, then by tenants' shares, and among equal keys by arrival.
@@ -41,6 +42,11 @@ public:
     /// `plain_head` is the ticket of the first plain task, if there is one. The result has no owner
     /// if nothing may start. Otherwise `end` or `undo` must follow.
     service_turn take(std::optional<std::uint64_t> plain_head, bool only_urgent) noexcept;
+
+    /// Gives the turn its flow's next entry, if that is tiny and nothing else is ready. That spares
+    /// a reading of the clock.
+    bool prolong(service_turn& turn) noexcept;
+
     void end(service_turn& turn, duration took) noexcept;
     void undo(service_turn& turn) noexcept;
 

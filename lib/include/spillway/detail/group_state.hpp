@@ -16,6 +16,7 @@ namespace spillway::detail {
 class group_affairs;
 struct group_task;
 struct request_terms;
+struct worker;
 
 /// A task group. All that fork-join needs is a count; the rest is made when it is first needed.
 class SPILLWAY_DECL group_state
@@ -64,6 +65,8 @@ private:
     void leave() noexcept; // afterwards the group may be gone
     group_affairs& affairs();
     bool accept(group_task& task, const request_terms& terms, const task_source& source);
+    template <class Task>
+    bool fork(worker* self, Task& task, const request_terms& terms, const task_source& source);
     void abandon() noexcept;
 
     core& target_;

@@ -304,6 +304,45 @@ BOOST_AUTO_TEST_CASE(a_stackful_coroutine_that_suspends_inside_with_keeps_its_va
     BOOST_TEST(right == 210);
 }
 
+/// The id as it is seen from `depth` kilobytes further down the stack.
+BOOST_NOINLINE std::string id_at_depth(int depth)
+{
+    volatile char padding[1024] = {};
+    std::string id = depth == 0 ? current_id() : id_at_depth(depth - 1);
+    return padding[0] == 0 ? id : "";
+}
+
+BOOST_AUTO_TEST_CASE(stackful_coroutines_keep_apart_at_any_depth_and_on_reused_stacks)
+{
+    std::atomic<int> wrong = 0;
+    const auto expect = [&](const std::string& id, const asio::yield_context& yield) {
+        for (const int depth : {0, 12, 4, 24, 0}) {
+            wrong += id_at_depth(depth) == id ? 0 : 1;
+            asio::post(yield);
+        }
+    };
+    spillway::pool io(3);
+    for (int round = 0; round < 6; ++round) {
+        for (int i = 0; i < 12; ++i) {
+            const auto body = [&expect, round, i](const asio::yield_context& yield) {
+                const std::string id = std::to_string(100 * round + i);
+                if ((round + i) % 3 != 0) {
+                    request_id.with(id, [&] {
+                        expect(id, yield);
+                        request_id.with("inner", [&] { expect("inner", yield); });
+                        expect(id, yield);
+                    });
+                }
+                expect("none", yield);
+            };
+            asio::spawn(io.get_executor(), body, asio::detached);
+        }
+        io.join();
+        io.restart();
+    }
+    BOOST_TEST(wrong == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_stackful_coroutine_may_be_bound_and_may_be_destroyed_inside_with)
 {
     transcript log;

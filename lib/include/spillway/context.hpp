@@ -14,6 +14,7 @@ namespace detail {
 struct context_values;
 struct context_access;
 struct saved_thread_locals;
+struct scoped_fiber;
 
 /// Names a slot or a propagator. Never reused, unlike an address.
 using context_key = std::uint64_t;
@@ -92,7 +93,7 @@ private:
     context values_;
     bool entered_ = false; // an empty scope over no other changes nothing
     context_scope* outer_ = nullptr;
-    std::uintptr_t fiber_ = 0; // identifies the stack, where that is not the thread's own
+    detail::scoped_fiber* fiber_ = nullptr; // null on the thread's own stack
     detail::saved_thread_locals* saved_ = nullptr;
     std::size_t spare_references_ = 0;
 };

@@ -3,12 +3,9 @@
 #include "base/platform/system.hpp"
 #include "base/thread_state.hpp"
 #include "context/context_internals.hpp"
-
-#include <pthread.h>
+#include "context/fiber_scopes.hpp"
 
 #include <algorithm>
-#include <mutex>
-#include <unordered_map>
 
 namespace spillway {
 namespace detail {
@@ -35,48 +32,11 @@ struct saved_thread_locals
 
 namespace {
 
-// A stackful coroutine can suspend inside a scope and resume on another thread, and nobody tells
-// us. So a scope on a fiber's stack is kept under that fiber, and never in the thread.
-struct fiber_scopes
-{
-    std::mutex mutex;
-    std::unordered_map<std::uintptr_t, context_scope*> innermost;
-};
-
-constinit std::atomic<std::size_t> fibers_in_scopes{0};
-
-fiber_scopes& all_fiber_scopes()
-{
-    static auto& scopes = *new fiber_scopes; // threads may outlive main
-    return scopes;
-}
-
-// Held across a fork, as the child's thread may be on a fiber, and needs the map whole.
-[[maybe_unused]] const int fiber_scopes_survive_fork = pthread_atfork(
-    [] { all_fiber_scopes().mutex.lock(); }, [] { all_fiber_scopes().mutex.unlock(); },
-    [] { all_fiber_scopes().mutex.unlock(); });
-
-// Returns the scope that was the fiber's innermost.
-context_scope* exchange_fiber_scope(std::uintptr_t fiber, context_scope* next)
-{
-    auto& [mutex, innermost] = all_fiber_scopes();
-    const std::lock_guard lock(mutex);
-    context_scope* const previous = std::exchange(innermost[fiber], next);
-    if (!next)
-        innermost.erase(fiber);
-    fibers_in_scopes.store(innermost.size(), std::memory_order_relaxed);
-    return previous;
-}
-
 context_scope* innermost_scope() noexcept
 {
     if (fibers_in_scopes.load(std::memory_order_relaxed) > 0) [[unlikely]] {
-        if (const std::uintptr_t fiber = platform::current_fiber()) {
-            auto& [mutex, innermost] = all_fiber_scopes();
-            const std::lock_guard lock(mutex);
-            if (const auto found = innermost.find(fiber); found != innermost.end())
-                return found->second;
-        }
+        if (const scoped_fiber* const fiber = find_scoped_fiber())
+            return fiber->innermost;
     }
     return this_thread.scope;
 }
@@ -249,18 +209,18 @@ void context_scope::enter()
 {
     if (values_.empty() && !detail::innermost_scope())
         return;
-    fiber_ = detail::platform::current_fiber();
-    outer_ = fiber_ ? detail::exchange_fiber_scope(fiber_, this)
-                    : std::exchange(detail::this_thread.scope, this);
+    if (detail::platform::may_be_on_fiber()) [[unlikely]]
+        fiber_ = detail::find_or_add_scoped_fiber();
+    outer_ = std::exchange(fiber_ ? fiber_->innermost : detail::this_thread.scope, this);
     entered_ = true;
 }
 
 context_scope::~context_scope()
 {
-    if (fiber_)
-        detail::exchange_fiber_scope(fiber_, outer_);
+    if (fiber_ && !outer_)
+        detail::remove_scoped_fiber(*fiber_);
     else if (entered_)
-        detail::this_thread.scope = outer_;
+        (fiber_ ? fiber_->innermost : detail::this_thread.scope) = outer_;
     delete saved_;
     if (!values_.empty())
         context_access::drop(context_access::detach(values_), spare_references_ + 1);

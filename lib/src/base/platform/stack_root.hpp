@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/platform/fork_barrier.hpp"
+#include "base/platform/system.hpp"
 
 #include <unwind.h>
 
@@ -9,30 +10,23 @@
 
 namespace spillway::detail::platform {
 
-/// The outermost frame of a stack. Nothing records where a fiber's stack is, but this is the same
-/// from anywhere on it.
-struct stack_root
-{
-    std::uintptr_t address = 0;
-    std::uintptr_t code = 0;
-};
-
 /// Of the caller's stack. It takes microseconds.
-inline stack_root find_stack_root() noexcept
+inline stack_extent find_stack_root() noexcept
 {
     const fork_barrier
         barrier; // some unwinders take the loader's lock, which a child would inherit
-    stack_root root;
+    stack_extent stack;
     _Unwind_Backtrace(
         [](_Unwind_Context* frame, void* erased) {
-            auto& last = *static_cast<stack_root*>(erased);
-            last.address = _Unwind_GetCFA(frame);
+            auto& seen = *static_cast<stack_extent*>(erased);
+            seen.lowest = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+            seen.root = _Unwind_GetCFA(frame);
             if (const std::uintptr_t code = _Unwind_GetIP(frame)) // a thread's ends with a null
-                last.code = code;
+                seen.entry_code = code;
             return _URC_NO_REASON;
         },
-        &root);
-    return root;
+        &stack);
+    return stack;
 }
 
 } // namespace spillway::detail::platform

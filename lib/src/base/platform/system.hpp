@@ -5,6 +5,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -67,7 +68,19 @@ signal_mask outside_signals() noexcept;
 /// How often a thread of this process has had to give up its processor; 0 where that is unknown.
 std::uint64_t preemptions() noexcept;
 
-/// 0 on the thread's own stack. On a fiber's, an address that identifies that fiber.
-std::uintptr_t current_fiber() noexcept;
+/// What unwinding shows of a stack. Nothing records where a fiber's stack is, but its outermost
+/// frame is the same from anywhere on it.
+struct stack_extent
+{
+    std::uintptr_t root = 0;       // the outermost frame
+    std::uintptr_t entry_code = 0; // what that frame runs
+    std::uintptr_t lowest = 0;     // an address on it, below the caller's frame
+};
+
+/// False only on the thread's own stack. It takes nanoseconds.
+bool may_be_on_fiber() noexcept;
+
+/// The caller's stack, unless that is the thread's own. It takes microseconds.
+std::optional<stack_extent> current_fiber() noexcept;
 
 } // namespace spillway::detail::platform

@@ -153,7 +153,7 @@ std::uint64_t preemptions() noexcept
     return static_cast<std::uint64_t>(usage.ru_nivcsw);
 }
 
-std::uintptr_t current_fiber() noexcept
+bool may_be_on_fiber() noexcept
 {
     thread_local constinit std::uintptr_t stack_start = 0, stack_size = 0;
     if (stack_size == 0) {
@@ -167,7 +167,12 @@ std::uintptr_t current_fiber() noexcept
         }
     }
     const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-    return here - stack_start < stack_size ? 0 : find_stack_root().address;
+    return here - stack_start >= stack_size;
+}
+
+std::optional<stack_extent> current_fiber() noexcept
+{
+    return may_be_on_fiber() ? std::optional(find_stack_root()) : std::nullopt;
 }
 
 } // namespace spillway::detail::platform

@@ -30,14 +30,14 @@ wait_bucket& bucket_for(const void* address)
 }
 
 // Programs are initialised on the main thread, at about the root that `main` will have.
-const std::uintptr_t main_stack = find_stack_root().address;
+const std::uintptr_t main_stack = find_stack_root().root;
 constexpr std::uintptr_t smallest_stack = 4096;
 
 // Every other thread starts in the same code. If none can be started, all pass for fibers.
 std::uintptr_t find_thread_entry() noexcept
 {
     try {
-        return std::async(std::launch::async, find_stack_root).get().code;
+        return std::async(std::launch::async, find_stack_root).get().entry_code;
     } catch (const std::exception&) {
         return 0;
     }
@@ -113,13 +113,18 @@ std::uint64_t preemptions() noexcept
     return 0;
 }
 
-std::uintptr_t current_fiber() noexcept
+bool may_be_on_fiber() noexcept
+{
+    return true;
+}
+
+std::optional<stack_extent> current_fiber() noexcept
 {
     static const std::uintptr_t thread_entry = find_thread_entry();
-    const auto [address, code] = find_stack_root();
+    const stack_extent stack = find_stack_root();
     const bool is_main =
-        std::max(address, main_stack) - std::min(address, main_stack) < smallest_stack;
-    return is_main || code == thread_entry ? 0 : address;
+        std::max(stack.root, main_stack) - std::min(stack.root, main_stack) < smallest_stack;
+    return is_main || stack.entry_code == thread_entry ? std::nullopt : std::optional(stack);
 }
 
 } // namespace spillway::detail::platform

@@ -9,29 +9,16 @@
 #include <spillway/detail/scoped_binding.hpp>
 #include <spillway/with.hpp>
 
+#include <boost/asio/async_result.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/use_awaitable.hpp>
 
 namespace spillway::detail {
+
 namespace {
 
 using boost::asio::any_io_executor;
 using boost::asio::awaitable;
-
-// The body's end resumes its awaiter inline, which would see the body's context unless another is
-// set. A scoped binding sets one, and alone knows whether the outer context has ended meanwhile.
-awaitable<void> spawn_and_return(const any_io_executor& executor, awaitable<void> body,
-                                 const any_io_executor& awaiters, context outer,
-                                 boost::asio::cancellation_slot slot)
-{
-    namespace asio = boost::asio;
-    auto token = asio::bind_cancellation_slot(slot, asio::use_awaitable);
-    if (scoped_binding::made(awaiters))
-        return asio::co_spawn(executor, std::move(body), std::move(token));
-    return asio::co_spawn(executor, std::move(body),
-                          spillway::bind_context(std::move(outer), std::move(token)));
-}
 
 awaitable<void> cancel_at(time_point limit, std::shared_ptr<cancel_channel> channel,
                           any_io_executor strand, awaitable<void> body)
@@ -43,6 +30,37 @@ awaitable<void> cancel_at(time_point limit, std::shared_ptr<cancel_channel> chan
 
 } // namespace
 
+/// An operation that spawns the body. Unlike `use_awaitable`, awaiting it makes no coroutine frame.
+struct scoped_spawn
+{
+    template <boost::asio::completion_token_for<void(std::exception_ptr)> Token>
+    auto operator()(Token&& token)
+    {
+        return boost::asio::async_initiate<Token, void(std::exception_ptr)>(
+            [this](auto awaiter) { this->start(std::move(awaiter)); }, token);
+    }
+
+    // The body's end resumes its awaiter inline, which would see the body's context unless another
+    // is set. A scoped binding sets one, and alone knows whether the outer context has ended since.
+    template <class Handler>
+    void start(Handler awaiter)
+    {
+        namespace asio = boost::asio;
+        auto handler = asio::bind_cancellation_slot(slot, std::move(awaiter));
+        if (scoped_binding::made(awaiters))
+            asio::co_spawn(executor, std::move(body), std::move(handler));
+        else
+            asio::co_spawn(executor, std::move(body),
+                           spillway::bind_context(std::move(outer), std::move(handler)));
+    }
+
+    const any_io_executor& executor;
+    awaitable<void>& body;
+    const any_io_executor& awaiters;
+    context& outer;
+    boost::asio::cancellation_slot slot;
+};
+
 awaitable<void> await_changed(slot_setting change, awaitable<void> body)
 {
     context outer = context::current();
@@ -50,9 +68,7 @@ awaitable<void> await_changed(slot_setting change, awaitable<void> body)
     const auto cancellation = co_await boost::asio::this_coro::cancellation_state;
     scoped_binding binding;
     const auto executor = binding.bind(outer.with(change.key, std::move(change.value)), own);
-    auto spawned =
-        spawn_and_return(executor, std::move(body), own, std::move(outer), cancellation.slot());
-    co_await std::move(spawned);
+    co_await scoped_spawn{executor, body, own, outer, cancellation.slot()};
 }
 
 awaitable<void> await_changed(request_options change, awaitable<void> body)
@@ -87,9 +103,8 @@ awaitable<void> await_changed(request_options change, awaitable<void> body)
 
     scoped_binding binding;
     const auto executor = binding.bind(std::move(inner), home, scoped_binding::admission_of(own));
-    auto spawned = spawn_and_return(executor, std::move(body), own, std::move(outer), slot);
     try {
-        co_await std::move(spawned);
+        co_await scoped_spawn{executor, body, own, outer, slot};
     } catch (...) {
         if (now() < limit)
             throw;

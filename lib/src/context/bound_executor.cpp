@@ -13,6 +13,7 @@ namespace spillway {
 namespace {
 
 using boost::asio::any_io_executor;
+using pool_strand = boost::asio::strand<pool::executor_type>;
 
 // Any larger, and `any_io_executor` allocates for each copy.
 static_assert(sizeof(bound_executor<pool::executor_type, detail::binding_ptr>) <=
@@ -23,6 +24,12 @@ template <class Executor>
 const Executor* target_of(const any_io_executor& erased) noexcept
 {
     return erased.target_type() == typeid(Executor) ? erased.target<Executor>() : nullptr;
+}
+
+// The usual case, which spares a comparison of long type names for each binding that it is not.
+bool is_plain(const any_io_executor& erased) noexcept
+{
+    return &erased.target_type() == &typeid(pool::executor_type);
 }
 
 // Calls `visit` with the executor in `erased`, if it is one that `bind_plain` could have made.
@@ -36,6 +43,7 @@ bool visit_bound(const any_io_executor& erased, Visitor visit)
     };
     return found(target_of<bound_executor<pool::executor_type, Binding>>(erased)) ||
            found(target_of<bound_executor<strand, Binding>>(erased)) ||
+           found(target_of<bound_executor<pool_strand, Binding>>(erased)) ||
            found(target_of<bound_executor<any_io_executor, Binding>>(erased));
 }
 
@@ -43,8 +51,9 @@ bool visit_bound(const any_io_executor& erased, Visitor visit)
 const detail::binding_state* scoped_state_of(const any_io_executor& erased) noexcept
 {
     const detail::binding_state* state = nullptr;
-    visit_bound<detail::binding_ptr>(erased,
-                                     [&](const auto& bound) { state = bound.get_binding().get(); });
+    const auto take_state = [&](const auto& bound) { state = bound.get_binding().get(); };
+    if (!is_plain(erased))
+        visit_bound<detail::binding_ptr>(erased, take_state);
     return state;
 }
 
@@ -55,6 +64,8 @@ any_io_executor bind_plain(Binding binding, any_io_executor plain)
         return bound_executor(std::move(binding), *own);
     if (const auto* const own = target_of<strand>(plain))
         return bound_executor(std::move(binding), *own);
+    if (const auto* const own = target_of<pool_strand>(plain))
+        return bound_executor(std::move(binding), *own);
     return bound_executor(std::move(binding), std::move(plain));
 }
 
@@ -62,11 +73,10 @@ any_io_executor bind_plain(Binding binding, any_io_executor plain)
 
 any_io_executor detail::unbound(const any_io_executor& executor)
 {
-    using pool_strand = boost::asio::strand<pool::executor_type>;
+    if (is_plain(executor))
+        return executor;
     any_io_executor inner;
     const auto take_inner = [&](const auto& bound) { inner = unbound(bound.get_inner_executor()); };
-    if (const auto* const bound = target_of<bound_executor<pool_strand>>(executor))
-        return bound->get_inner_executor();
     if (visit_bound<binding_ptr>(executor, take_inner) ||
         visit_bound<context>(executor, take_inner))
         return inner;
@@ -83,10 +93,10 @@ any_io_executor detail::serialised(const any_io_executor& executor)
         return make_strand(*own);
     if (const auto* const of_io = target_of<io_executor>(plain))
         return make_strand(*of_io);
-    if (target_of<spillway::strand>(plain) || target_of<strand<pool::executor_type>>(plain) ||
+    if (target_of<spillway::strand>(plain) || target_of<pool_strand>(plain) ||
         target_of<strand<io_executor>>(plain) || target_of<strand<any_io_executor>>(plain))
         return plain;
-    return make_strand(std::move(plain));
+    return make_strand(plain);
 }
 
 any_io_executor detail::rebind(context values, const any_io_executor& executor)

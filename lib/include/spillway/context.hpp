@@ -89,6 +89,7 @@ private:
     friend detail::context_access;
 
     void enter();
+    void enter_with_propagators();
 
     context values_;
     bool entered_ = false; // an empty scope over no other changes nothing

@@ -5,39 +5,44 @@
 #include <mutex>
 
 namespace spillway::detail {
-namespace {
 
 // It owns its references and points to no stack, so a fiber may leave the thread at any time.
-struct spare_binding_references
+struct binding_state::spare_references
 {
+    static constexpr std::size_t bulk = 64;
+
+    BOOST_NOINLINE void refill_and_take(binding_state& wanted) noexcept
+    {
+        thread_local const struct closer
+        {
+            ~closer()
+            {
+                of_this_thread.give_up();
+                of_this_thread.is_closed = true;
+            }
+        } at_exit;
+        wanted.references_.fetch_add(is_closed ? 1 : 1 + bulk, std::memory_order_relaxed);
+        give_up();
+        if (!is_closed)
+            *this = {&wanted, bulk};
+    }
+
+    void give_up() noexcept
+    {
+        binding_state* const last = std::exchange(state, nullptr);
+        if (count > 0)
+            last->drop(std::exchange(count, 0));
+    }
+
+    static thread_local constinit spare_references of_this_thread;
+
     binding_state* state = nullptr;
     std::size_t count = 0;
+    bool is_closed = false;
 };
 
-thread_local constinit spare_binding_references spare_bindings;
-
-} // namespace
-
-binding_state::reserve::reserve(binding_state& state) noexcept
-    : is_outermost_(spare_bindings.state != &state)
-{
-    if (is_outermost_)
-        switch_reserve_to(&state);
-}
-
-binding_state::reserve::~reserve()
-{
-    if (is_outermost_)
-        switch_reserve_to(nullptr);
-}
-
-// Not inlined, so that the thread's address is not remembered across a fiber's move.
-BOOST_NOINLINE void binding_state::switch_reserve_to(binding_state* next) noexcept
-{
-    const auto [state, count] = std::exchange(spare_bindings, {next, 0});
-    if (count > 0)
-        state->drop(count);
-}
+thread_local constinit binding_state::spare_references
+    binding_state::spare_references::of_this_thread;
 
 void binding_state::drop(std::size_t references) noexcept
 {
@@ -45,21 +50,21 @@ void binding_state::drop(std::size_t references) noexcept
         delete this;
 }
 
+// Neither is inlined, so that the thread's address is not remembered across a fiber's move.
 BOOST_NOINLINE void intrusive_ptr_add_ref(binding_state* state) noexcept
 {
-    constexpr std::size_t bulk = 64;
-    if (spare_bindings.state != state) {
-        state->references_.fetch_add(1, std::memory_order_relaxed);
-    } else if (spare_bindings.count-- == 0) {
-        state->references_.fetch_add(bulk, std::memory_order_relaxed);
-        spare_bindings.count = bulk - 1;
-    }
+    auto& spare = binding_state::spare_references::of_this_thread;
+    if (spare.state == state && spare.count > 0)
+        --spare.count;
+    else
+        spare.refill_and_take(*state);
 }
 
 BOOST_NOINLINE void intrusive_ptr_release(binding_state* state) noexcept
 {
-    if (spare_bindings.state == state)
-        ++spare_bindings.count;
+    auto& spare = binding_state::spare_references::of_this_thread;
+    if (spare.state == state)
+        ++spare.count;
     else
         state->drop(1);
 }

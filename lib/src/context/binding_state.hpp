@@ -15,23 +15,12 @@
 namespace spillway::detail {
 
 /// What a `scoped_binding` shares with the copies of its executor. It changes once, at its end.
+///
+/// A coroutine copies its executor several times for each `co_await`, so a thread keeps spare
+/// references to the last state that it copied. One that has ended holds nothing of the user's.
 class binding_state
 {
 public:
-    /// While one lives, this thread takes and drops references to `state` with no atomic
-    /// operation: a coroutine copies its executor several times for each `co_await`.
-    class reserve
-    {
-    public:
-        explicit reserve(binding_state& state) noexcept;
-        reserve(const reserve&) = delete;
-        reserve& operator=(const reserve&) = delete;
-        ~reserve();
-
-    private:
-        bool is_outermost_;
-    };
-
     binding_state(context values, bool is_admitted) noexcept
         : is_admitted_(is_admitted), values_(std::move(values))
     {
@@ -45,7 +34,8 @@ public:
     friend void intrusive_ptr_release(binding_state* state) noexcept;
 
 private:
-    static void switch_reserve_to(binding_state* next) noexcept;
+    struct spare_references;
+
     void drop(std::size_t references) noexcept;
 
     std::atomic<std::size_t> references_{0};
@@ -60,9 +50,8 @@ struct scope_bound_function
 {
     void operator()()
     {
-        const binding_state::reserve references(*state);
-        const binding_ptr own = std::move(state);
-        detail::call_in(own->values(), std::move(function));
+        const context_scope scope(state->values());
+        detail::call_within(scope, std::move(function));
     }
     context bound_context() const noexcept { return state->values(); }
 

@@ -5,6 +5,8 @@
 #include "context/context_internals.hpp"
 #include "context/fiber_scopes.hpp"
 
+#include <boost/config.hpp>
+
 #include <algorithm>
 
 namespace spillway {
@@ -177,13 +179,29 @@ void context::release() const noexcept
         context_access::drop(values_, 1);
 }
 
+BOOST_FORCEINLINE void context_scope::enter()
+{
+    if (values_.empty() && !detail::innermost_scope())
+        return;
+    if (detail::platform::may_be_on_fiber()) [[unlikely]]
+        fiber_ = detail::find_or_add_scoped_fiber();
+    outer_ = std::exchange(fiber_ ? fiber_->innermost : detail::this_thread.scope, this);
+    entered_ = true;
+}
+
 context_scope::context_scope(context values) : values_(std::move(values))
 {
-    auto list = detail::propagators_if_any();
-    if (!list) [[likely]] {
+    if (detail::has_propagators.load(std::memory_order_relaxed)) [[unlikely]]
+        enter_with_propagators();
+    else
         enter();
-        return;
-    }
+}
+
+BOOST_NOINLINE void context_scope::enter_with_propagators()
+{
+    auto list = detail::living_propagators();
+    if (!list)
+        return enter();
     const detail::context_values* const wanted = context_access::values(values_);
     auto saved = std::make_unique<detail::saved_thread_locals>(std::move(list));
     for (const auto& hooks : *saved->propagators) {
@@ -203,16 +221,6 @@ context_scope::context_scope(detail::context_key key, std::shared_ptr<const void
     values_ =
         outer ? outer->values_.with(key, std::move(value)) : context().with(key, std::move(value));
     enter();
-}
-
-void context_scope::enter()
-{
-    if (values_.empty() && !detail::innermost_scope())
-        return;
-    if (detail::platform::may_be_on_fiber()) [[unlikely]]
-        fiber_ = detail::find_or_add_scoped_fiber();
-    outer_ = std::exchange(fiber_ ? fiber_->innermost : detail::this_thread.scope, this);
-    entered_ = true;
 }
 
 context_scope::~context_scope()

@@ -6,6 +6,8 @@
 
 #include "base/platform/stack_root.hpp"
 
+#include <boost/config.hpp>
+
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -153,21 +155,34 @@ std::uint64_t preemptions() noexcept
     return static_cast<std::uint64_t>(usage.ru_nivcsw);
 }
 
-bool may_be_on_fiber() noexcept
+namespace {
+
+struct thread_stack
 {
-    thread_local constinit std::uintptr_t stack_start = 0, stack_size = 0;
-    if (stack_size == 0) {
-        stack_size = UINTPTR_MAX;
+    BOOST_NOINLINE void find() noexcept
+    {
+        size = UINTPTR_MAX;
         pthread_attr_t attributes;
         if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-            void* start = nullptr;
-            pthread_attr_getstack(&attributes, &start, &stack_size);
+            void* lowest = nullptr;
+            pthread_attr_getstack(&attributes, &lowest, &size);
             pthread_attr_destroy(&attributes);
-            stack_start = reinterpret_cast<std::uintptr_t>(start);
+            start = reinterpret_cast<std::uintptr_t>(lowest);
         }
     }
-    const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-    return here - stack_start >= stack_size;
+
+    std::uintptr_t start = 0;
+    std::size_t size = 0;
+};
+
+} // namespace
+
+bool may_be_on_fiber() noexcept
+{
+    thread_local constinit thread_stack own;
+    if (own.size == 0) [[unlikely]]
+        own.find();
+    return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - own.start >= own.size;
 }
 
 std::optional<stack_extent> current_fiber() noexcept

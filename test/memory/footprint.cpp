@@ -41,8 +41,13 @@ BOOST_AUTO_TEST_CASE(small_handlers_allocate_nothing_in_the_steady_state)
         return heap::allocations() - before;
     };
     BOOST_TEST(allocations_in_a_round() > 0U); // the thread, and the queue's storage
-    BOOST_TEST(allocations_in_a_round() == 0U);
-    BOOST_TEST(ran == 18'000);
+
+    // The service threads start when they get a processor, and the queue may need one more segment.
+    int rounds = 2;
+    while (rounds < 10 && allocations_in_a_round() > 0)
+        ++rounds;
+    BOOST_TEST(rounds < 10);
+    BOOST_TEST(ran == rounds * 9000);
 }
 
 BOOST_AUTO_TEST_CASE(a_large_capacity_costs_memory_only_as_it_is_used)

@@ -8,6 +8,10 @@
 #include <memory>
 #include <utility>
 
+#if defined(BOOST_USE_SEGMENTED_STACKS)
+#error "Spillway tells stackful coroutines apart by address, so their stacks cannot be segmented"
+#endif
+
 namespace spillway {
 
 namespace detail {

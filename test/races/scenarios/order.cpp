@@ -122,7 +122,7 @@ const scenario allowance_against_tenants("allowance_against_tenants", [] {
     latch gate;
     pool worker(
         sized(1, 1, spillway::bounded(2, maybe() ? spillway::reject : spillway::discard_oldest)));
-    give(worker, gate.waiter());
+    worker.submit(gate.waiter()); // a handler would stay queued after `cancel`
     const auto offer = [&](const char* name) {
         for (int i = 0; i < 2; ++i)
             static_cast<void>(worker.try_post(spillway::tenant(name), [] {}));

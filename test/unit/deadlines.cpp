@@ -438,9 +438,13 @@ BOOST_AUTO_TEST_CASE(bodies_are_cancelled_safely_on_several_threads_with_no_stra
     using namespace asio::experimental::awaitable_operators;
     pool db(2), io(4);
     const auto busy = [&]() -> asio::awaitable<void> {
-        for (;;)
-            co_await (sleep_for(20us) &&
-                      db.async_submit([](const std::stop_token&) {}, asio::use_awaitable));
+        try {
+            for (;;)
+                co_await (db.async_submit([](const std::stop_token&) {}, asio::use_awaitable) &&
+                          sleep_for(20us));
+        } catch (const asio::multiple_exceptions& both) { // also if the call is refused in advance
+            std::rethrow_exception(both.first_exception());
+        }
     };
     std::vector<std::future<void>> requests;
     requests.reserve(100);

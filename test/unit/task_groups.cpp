@@ -177,6 +177,18 @@ BOOST_AUTO_TEST_CASE(tasks_carry_the_context_and_a_deadline_cancels_them_all)
     BOOST_TEST(cpu.stats().expired == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(a_deadline_that_was_met_does_not_hide_a_later_one)
+{
+    pool cpu(2);
+    task_group group(cpu), clock(cpu);
+    spillway::with(spillway::deadline(50ms), [&] { group.run([] {}); });
+    spillway::with(spillway::deadline(51ms), [&] { clock.run(wait_for_stop); });
+    BOOST_TEST(ending_of_group(clock) == "late");
+    spillway::with(spillway::deadline(20ms), [&] { group.run(wait_for_stop); });
+    BOOST_TEST(ending_of(group.async_wait(asio::use_future)) == "late");
+    group.cancel();
+}
+
 BOOST_AUTO_TEST_CASE(a_full_pool_holds_the_producer_back_and_sheds_none)
 {
     std::atomic<int> ran = 0;

@@ -28,15 +28,12 @@ void group_affairs::cancel(error_code reason, bool without_blocking) noexcept
 }
 
 // A group with no task has nothing to be late for, and its waiter may be taking its result.
-void group_affairs::cancel_if_busy(error_code reason, bool without_blocking) noexcept
+bool group_affairs::enter_if_busy() noexcept
 {
     std::size_t seen = group_.pending_.load(std::memory_order_relaxed);
     while (seen != 0 && !group_.pending_.compare_exchange_weak(seen, seen + group_state::one)) {
     }
-    if (seen == 0)
-        return;
-    cancel(reason, without_blocking);
-    group_.leave();
+    return seen != 0;
 }
 
 void group_affairs::fail(std::exception_ptr error) noexcept
@@ -81,16 +78,25 @@ void group_affairs::on_alarm() noexcept
 {
     std::unique_lock lock(lock_);
     const time_point deadline = deadline_;
-    lock.unlock();
-    if (now() >= deadline)
-        cancel_if_busy(errc::deadline_exceeded, true);
-    else if (deadline != never) // it was set for an earlier round of tasks
-        alarm_->ring_by(deadline);
+    if (now() < deadline) {
+        lock.unlock();
+        if (deadline != never) // it was set for an earlier round of tasks
+            alarm_->ring_by(deadline);
+    } else if (enter_if_busy()) {
+        lock.unlock();
+        cancel(errc::deadline_exceeded, true);
+        group_.leave();
+    } else {
+        deadline_ = never; // its tasks were in time, and it must not hide a later one
+    }
 }
 
 void group_affairs::pool_cancellation::operator()() const noexcept
 {
-    self->cancel_if_busy(boost::asio::error::operation_aborted, false);
+    if (!self->enter_if_busy())
+        return;
+    self->cancel(boost::asio::error::operation_aborted, false);
+    self->group_.leave();
 }
 
 std::stop_token group_affairs::stop_token()

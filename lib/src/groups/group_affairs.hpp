@@ -57,7 +57,7 @@ private:
         group_affairs* self;
     };
 
-    void cancel_if_busy(boost::system::error_code reason, bool without_blocking) noexcept;
+    bool enter_if_busy() noexcept;
     void on_alarm() noexcept;
     std::exception_ptr take_result(std::unique_lock<spin_lock>& lock) noexcept;
 

@@ -282,6 +282,26 @@ BOOST_AUTO_TEST_CASE(a_stop_ends_a_group_but_a_close_lets_it_finish)
     BOOST_TEST(ending_of_group(group) == "aborted");
 }
 
+BOOST_AUTO_TEST_CASE(a_restarted_pool_cancels_a_group_that_is_used_again)
+{
+    pool cpu(1);
+    task_group group(cpu);
+    group.run([](const std::stop_token&) {});
+    group.wait();
+    cpu.stop();
+    cpu.restart();
+    std::latch started(1);
+    group.run([&](const std::stop_token& stop) {
+        started.count_down();
+        wait_for_stop(stop);
+    });
+    started.wait();
+    cpu.cancel();
+    BOOST_TEST(group.is_cancelled());
+    group.cancel();
+    BOOST_TEST(ending_of_group(group) == "aborted");
+}
+
 BOOST_AUTO_TEST_CASE(a_task_cannot_wait_for_its_own_group)
 {
     pool cpu(1);

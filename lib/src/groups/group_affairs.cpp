@@ -99,14 +99,28 @@ void group_affairs::pool_cancellation::operator()() const noexcept
     self->group_.leave();
 }
 
+void group_affairs::follow_pool()
+{
+    const std::lock_guard following(following_);
+    const stop_sources sources = pool_->sched.sources();
+    std::stop_token closing = sources.closing.get_token();
+    if (closing == pool_closing_)
+        return;
+    on_pool_cancel_.emplace(sources.cancelling.get_token(), pool_cancellation{this});
+    const std::lock_guard lock(lock_);
+    pool_closing_.swap(closing);
+}
+
 std::stop_token group_affairs::stop_token()
 {
-    std::call_once(follows_pool_, [this] {
-        on_pool_cancel_.emplace(pool_->sched.sources().cancelling.get_token(),
-                                pool_cancellation{this});
-    });
     std::stop_source fresh(std::nostopstate);
     std::unique_lock lock(lock_);
+    // A pool that has closed may have been restarted, with new sources.
+    if (!pool_closing_.stop_possible() || pool_closing_.stop_requested()) {
+        lock.unlock();
+        follow_pool();
+        lock.lock();
+    }
     if (!stop_.stop_possible()) {
         lock.unlock();
         fresh = std::stop_source();

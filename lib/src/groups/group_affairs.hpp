@@ -58,6 +58,7 @@ private:
     };
 
     bool enter_if_busy() noexcept;
+    void follow_pool();
     void on_alarm() noexcept;
     std::exception_ptr take_result(std::unique_lock<spin_lock>& lock) noexcept;
 
@@ -72,8 +73,11 @@ private:
     group_job_list jobs_;
     listener_list listeners_;
 
+    std::mutex following_;         // guards `on_pool_cancel_`
+    std::stop_token pool_closing_; // of the same life of the pool; written under both locks
+
     // Last, as their destructors wait for their calls.
-    std::once_flag has_alarm_, follows_pool_;
+    std::once_flag has_alarm_;
     std::optional<alarm> alarm_;
     std::optional<std::stop_callback<pool_cancellation>> on_pool_cancel_;
 };

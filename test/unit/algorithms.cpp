@@ -166,6 +166,17 @@ BOOST_AUTO_TEST_CASE(the_asynchronous_forms_own_a_temporary_range_and_can_be_can
     BOOST_TEST(log.await(1) == "aborted");
 }
 
+BOOST_AUTO_TEST_CASE(a_full_pool_does_not_put_a_later_item_before_one_that_has_been_read)
+{
+    for (const auto& queue : {spillway::unbounded(), spillway::synchronous(reject)}) {
+        transcript log;
+        pool cpu(one_thread(queue));
+        spillway::for_each(cpu, std::vector<std::string>{"a", "b", "c"},
+                           [&](const std::string& item) { log.add(item); });
+        BOOST_TEST(log.await() == "a b c");
+    }
+}
+
 BOOST_AUTO_TEST_CASE(the_first_success_cancels_the_others_and_no_failure_is_swallowed)
 {
     error_log errors;

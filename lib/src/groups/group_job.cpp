@@ -16,7 +16,8 @@ group_job::group_job(group_task_ptr task, const std::shared_ptr<void>& notice) n
     context_ = std::move(task_->values);
 }
 
-void group_job::queue(group_task_ptr task, route way, std::shared_ptr<void> notice)
+void group_job::queue(group_task_ptr task, route way, bool is_follow_up,
+                      std::shared_ptr<void> notice)
 {
     static const call_options patient(wait_for_room, expire_after(duration::max()));
     group_state& group = *task->group;
@@ -24,6 +25,7 @@ void group_job::queue(group_task_ptr task, route way, std::shared_ptr<void> noti
     try {
         group_affairs& affairs = group.affairs();
         self.reset(new group_job(std::move(task), notice), false);
+        self->is_follow_up = is_follow_up;
         self->prepare(group.target(), patient);
         if (affairs.add_job(*self))
             offer(self, way, patient, /*has_waited=*/true);

@@ -15,7 +15,8 @@ class group_job final : public job
 public:
     /// The task has entered its group, and this sees to its leaving. Under `route::async` it does
     /// not wait for room, and lets go of `notice` when there is some.
-    static void queue(group_task_ptr task, route way, std::shared_ptr<void> notice = nullptr);
+    static void queue(group_task_ptr task, route way, bool is_follow_up,
+                      std::shared_ptr<void> notice = nullptr);
 
     /// If it has not started.
     void withdraw() noexcept;

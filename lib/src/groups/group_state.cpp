@@ -68,7 +68,7 @@ BOOST_FORCEINLINE bool group_state::accept(group_task& task, const request_terms
 
 template <class Task>
 BOOST_FORCEINLINE bool group_state::fork(worker* self, Task& task, const request_terms& terms,
-                                         const task_source& source)
+                                         const task_source& source, bool is_follow_up)
 {
     // With so many waiting on its shelf, the queue could only make the others slower to come for
     // them.
@@ -79,15 +79,16 @@ BOOST_FORCEINLINE bool group_state::fork(worker* self, Task& task, const request
         const std::size_t most = target_.sched.hint().shelf_size.load(std::memory_order_relaxed);
         if (self->forks->push(task, terms, most)) [[unlikely]]
             queue_visit(target_, *self->forks, terms);
-        if (task && most >= ample && self->forks->size() >= most && !task_frame::too_deep())
+        if (task && !is_follow_up && most >= ample && self->forks->size() >= most &&
+            !task_frame::too_deep())
             group_runner::run(std::move(task), false);
     }
     if (task) [[unlikely]]
-        group_job::queue(std::move(task), route::submit);
+        group_job::queue(std::move(task), route::submit, is_follow_up);
     return !is_cancelled();
 }
 
-bool group_state::run(const task_source& source)
+bool group_state::run(const task_source& source, bool is_follow_up)
 {
     // Hooks surround only what a worker takes from the queue.
     worker* const self = target_.has_task_hooks ? nullptr : target_.own_worker();
@@ -98,11 +99,11 @@ bool group_state::run(const task_source& source)
     task->values = context::current();
     if (task->values.empty()) [[likely]] {
         static constinit const request_terms none;
-        return fork(self, task, none, source);
+        return fork(self, task, none, source, is_follow_up);
     }
     task->values = for_call({}, std::move(task->values));
     const context kept = task->values; // the task may end as soon as it is on the shelf
-    return fork(self, task, terms_in(kept), source);
+    return fork(self, task, terms_in(kept), source, is_follow_up);
 }
 
 void group_state::start(const task_source& source, listener* admitted, bool* goes_on)
@@ -131,7 +132,7 @@ void group_state::start(const task_source& source, listener* admitted, bool* goe
     };
     const auto open = std::make_shared<notice>(*this);
     if (accept(*task, terms_in(task->values), source))
-        group_job::queue(std::move(task), route::async, open);
+        group_job::queue(std::move(task), route::async, /*is_follow_up=*/false, open);
     open->admitted = admitted;
     open->goes_on = goes_on;
 }

@@ -131,14 +131,15 @@ void pipeline::step()
     fork_if_room(lock);
 }
 
-// It unlocks.
+// It unlocks. The next step must not run here, as it may block on the batch that this thread holds.
+// Only one is ever queued, so it may pass the bound.
 void pipeline::fork_if_room(std::unique_lock<std::mutex>& lock)
 {
     const bool forks = !has_reader_ && items_ < most_items_ && batches_ < most_batches_;
     has_reader_ = has_reader_ || forks;
     lock.unlock();
     if (forks)
-        with_step([this](const task_source& source) { group_.run(source); });
+        with_step([this](const task_source& source) { group_.run(source, /*is_follow_up=*/true); });
 }
 
 // Long enough that a task's own cost does not count, and short enough to share the work out.

@@ -33,8 +33,9 @@ public:
 
     core& target() const noexcept { return target_; }
 
-    /// Returns whether the group goes on.
-    bool run(const task_source& source);
+    /// Returns whether the group goes on. A task that `is_follow_up` carries on admitted work: it
+    /// neither waits for room nor runs inside this call.
+    bool run(const task_source& source, bool is_follow_up = false);
 
     /// Never waits for room. `admitted` hears when there was some or the group was cancelled, and
     /// `goes_on` then says which.
@@ -66,7 +67,8 @@ private:
     group_affairs& affairs();
     bool accept(group_task& task, const request_terms& terms, const task_source& source);
     template <class Task>
-    bool fork(worker* self, Task& task, const request_terms& terms, const task_source& source);
+    bool fork(worker* self, Task& task, const request_terms& terms, const task_source& source,
+              bool is_follow_up);
     void abandon() noexcept;
 
     core& target_;

@@ -96,6 +96,20 @@ BOOST_AUTO_TEST_CASE(a_waiter_helps_with_its_own_groups_tasks_alone)
     BOOST_TEST(log.await(5) == "forked queued waited unrelated other");
 }
 
+BOOST_AUTO_TEST_CASE(a_fork_does_not_run_at_the_priority_of_an_earlier_one)
+{
+    transcript log;
+    pool cpu(1);
+    task_group group(cpu);
+    asio::post(cpu, [&] {
+        spillway::with(spillway::priority::high, [&] { group.run(log.task("high")); });
+        group.wait();
+        spillway::with(spillway::priority::low, [&] { group.run(log.task("low")); });
+        cpu.submit(log.task("normal"));
+    });
+    BOOST_TEST(log.await(3) == "high normal low");
+}
+
 BOOST_AUTO_TEST_CASE(the_first_exception_cancels_the_rest_and_no_other_is_swallowed)
 {
     error_log errors;

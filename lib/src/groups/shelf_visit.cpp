@@ -20,7 +20,7 @@ void abort_all(shelf& from, error_code reason) noexcept
     do {
         while (group_task_ptr next = take_oldest(from))
             group_runner::abort(std::move(next), reason);
-    } while (from.note_visit());
+    } while (from.note_refusal());
 }
 
 class shelf_visit final : public job
@@ -47,14 +47,12 @@ private:
     {
         constexpr duration longest = std::chrono::microseconds(50);
         const time_point end = now() + longest;
-        group_task_ptr next = take_oldest(shelf_);
-        if (shelf_.note_visit())
-            queue_visit(origin(), shelf_,
-                        next ? terms_in(next->values)
-                             : request_terms{.rank = rank, .tenant = tenant});
+        group_task_ptr next = shelf_.take_for_visit(rank, tenant);
+        if (shelf_.note_visit(rank, tenant))
+            queue_visit(origin(), shelf_, {.rank = rank, .tenant = tenant});
         while (next) {
             group_runner::run(std::move(next), true);
-            next = now() < end ? take_oldest(shelf_) : nullptr;
+            next = now() < end ? shelf_.take_for_visit(rank, tenant) : nullptr;
         }
     }
 

@@ -48,7 +48,7 @@ public:
     bool push(group_task_ptr& task, const request_terms& terms, std::size_t most) noexcept
     {
         const std::lock_guard lock(lock_);
-        const bool is_alike = terms.rank == rank_ && terms.tenant.get() == tenant_;
+        const bool is_alike = is_for(terms.rank, terms.tenant);
         if (tasks_.size() >= most || (!is_alike && !tasks_.empty()))
             return false;
         rank_ = terms.rank;
@@ -89,8 +89,25 @@ public:
         return taken;
     }
 
-    /// A visit has come, and has taken its task. Returns whether it must queue another.
-    bool note_visit() noexcept
+    /// The oldest task, or null. A visit may outlast the tasks that it was queued for, and leaves
+    /// those of another priority or tenant to their own.
+    group_task_ptr take_for_visit(priority rank, const tenant_ptr& tenant) noexcept
+    {
+        return take(end::oldest, false, [&](const group_task&) { return is_for(rank, tenant); });
+    }
+
+    /// A visit has come, and has taken its task. Returns whether it must queue another like itself.
+    bool note_visit(priority rank, const tenant_ptr& tenant) noexcept
+    {
+        const std::lock_guard lock(lock_);
+        if (!is_for(rank, tenant))
+            return false;
+        expects_visit_ = !tasks_.empty();
+        return expects_visit_;
+    }
+
+    /// A visit will not come. Returns whether there are tasks left to abort.
+    bool note_refusal() noexcept
     {
         const std::lock_guard lock(lock_);
         expects_visit_ = !tasks_.empty();
@@ -103,6 +120,10 @@ public:
 private:
     friend class shelves;
 
+    bool is_for(priority rank, const tenant_ptr& tenant) const noexcept
+    {
+        return rank == rank_ && tenant.get() == tenant_;
+    }
     void publish_size() noexcept { size_.store(tasks_.size(), std::memory_order_relaxed); }
 
     spin_lock lock_;

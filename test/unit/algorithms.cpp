@@ -75,6 +75,25 @@ BOOST_AUTO_TEST_CASE(transform_keeps_the_order_and_the_window_on_any_pool)
     }
 }
 
+BOOST_AUTO_TEST_CASE(an_item_lasts_until_the_sink_has_had_its_result)
+{
+    pool cpu(2);
+    std::array items{std::make_shared<int>(), std::make_shared<int>(), std::make_shared<int>()};
+    using mover = std::move_iterator<std::shared_ptr<int>*>;
+    struct
+    {
+        mover begin() const { return first; }
+        mover end() const { return last; }
+
+        mover first, last;
+    } moved{mover(items.data()), mover(items.data() + items.size())};
+    int alive = 0;
+    spillway::transform(
+        cpu, moved, [](const std::shared_ptr<int>& item) { return std::weak_ptr(item); },
+        [&](const std::weak_ptr<int>& view) { alive += view.expired() ? 0 : 1; });
+    BOOST_TEST(alive == 3);
+}
+
 BOOST_AUTO_TEST_CASE(dear_items_run_side_by_side_and_tiny_ones_are_batched)
 {
     pool cpu(3);

@@ -71,7 +71,11 @@ protected:
                     return std::invoke(function_, argument_of(each));
             });
         }
-        items.clear();
+    }
+
+    static void drop_items(batch& erased) noexcept
+    {
+        static_cast<item_batch&>(erased).items.clear();
     }
 
 private:
@@ -167,6 +171,7 @@ private:
                 return false;
         }
         results.clear();
+        base::drop_items(mapped); // not sooner, as a result may be a view of its item
         return true;
     }
 
@@ -191,6 +196,7 @@ private:
     void map(typename base::batch& items) override
     {
         this->for_each_call(items, [](auto call) { call(); });
+        base::drop_items(items);
     }
 };
 
@@ -232,6 +238,7 @@ private:
                 note_failure(std::current_exception());
             }
         });
+        base::drop_items(items);
     }
 
     // One that returns because it was asked to stop has not succeeded.

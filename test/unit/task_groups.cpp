@@ -161,6 +161,22 @@ BOOST_AUTO_TEST_CASE(no_task_outlives_its_group)
     BOOST_TEST(errors.messages() == std::vector<std::string>(2, "unread"));
 }
 
+BOOST_AUTO_TEST_CASE(a_group_made_during_unwinding_runs_its_tasks)
+{
+    pool cpu(1);
+    int ran = 0;
+    const auto clean_up = [&](int* count) {
+        task_group group(cpu);
+        group.run([count] { ++*count; });
+    };
+    auto failed = cpu.submit([&] {
+        const std::unique_ptr<int, decltype(clean_up)> guard(&ran, clean_up);
+        throw std::runtime_error("broken");
+    });
+    BOOST_TEST(ending_of(failed) == "broken");
+    BOOST_TEST(ran == 1);
+}
+
 BOOST_AUTO_TEST_CASE(tasks_carry_the_context_and_a_deadline_cancels_them_all)
 {
     spillway::context_slot<int> request;

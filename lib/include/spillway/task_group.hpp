@@ -82,8 +82,9 @@ class task_group
 public:
     explicit task_group(pool& target) noexcept : state_(target) {}
 
-    /// Waits for the tasks, having cancelled them if an exception is unwinding the stack. What
-    /// `wait` would throw goes to the pool's error handler, unless it is only `operation_aborted`.
+    /// Waits for the tasks, having cancelled them if an exception is leaving the group's scope.
+    /// What `wait` would throw goes to the pool's error handler, unless it is only
+    /// `operation_aborted`.
     ~task_group() = default;
 
     /// Adds a task, which takes nothing or a `std::stop_token`. If the pool is full it waits for

@@ -179,7 +179,7 @@ void group_state::abandon() noexcept
 {
     std::exception_ptr unread;
     try {
-        if (has_pending() && std::uncaught_exceptions() > 0)
+        if (has_pending() && std::uncaught_exceptions() > earlier_exceptions_)
             cancel(false);
         if (has_pending())
             wait();

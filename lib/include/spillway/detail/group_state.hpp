@@ -76,6 +76,7 @@ private:
     std::atomic<std::size_t> pending_{0};
     std::atomic<group_affairs*> affairs_{nullptr};
     std::atomic<bool> is_cancelled_{false};
+    const int earlier_exceptions_ = std::uncaught_exceptions();
 };
 
 } // namespace spillway::detail

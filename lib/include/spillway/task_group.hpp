@@ -75,6 +75,9 @@ struct group_run : group_wait
 /// pool's `stop` and `cancel`. None is refused, evicted or shed alone, whatever the pool's policy.
 /// After a wait, the group can be used again.
 ///
+/// `stop` reaches a group only through a task that has yet to start. Cancellation does not spread
+/// to a group or an algorithm inside a task: pass it on from that task's stop token.
+///
 /// Thread safety: every member but the destructor may be called from any thread, also by the
 /// group's own tasks.
 class task_group

@@ -75,6 +75,25 @@ BOOST_AUTO_TEST_CASE(transform_keeps_the_order_and_the_window_on_any_pool)
     }
 }
 
+BOOST_AUTO_TEST_CASE(an_item_lasts_until_the_sink_has_had_its_result)
+{
+    pool cpu(2);
+    std::array items{std::make_shared<int>(), std::make_shared<int>(), std::make_shared<int>()};
+    using mover = std::move_iterator<std::shared_ptr<int>*>;
+    struct
+    {
+        mover begin() const { return first; }
+        mover end() const { return last; }
+
+        mover first, last;
+    } moved{mover(items.data()), mover(items.data() + items.size())};
+    int alive = 0;
+    spillway::transform(
+        cpu, moved, [](const std::shared_ptr<int>& item) { return std::weak_ptr(item); },
+        [&](const std::weak_ptr<int>& view) { alive += view.expired() ? 0 : 1; });
+    BOOST_TEST(alive == 3);
+}
+
 BOOST_AUTO_TEST_CASE(dear_items_run_side_by_side_and_tiny_ones_are_batched)
 {
     pool cpu(3);
@@ -164,6 +183,17 @@ BOOST_AUTO_TEST_CASE(the_asynchronous_forms_own_a_temporary_range_and_can_be_can
         log.handler(signal));
     signal.emit(asio::cancellation_type::terminal);
     BOOST_TEST(log.await(1) == "aborted");
+}
+
+BOOST_AUTO_TEST_CASE(a_full_pool_does_not_put_a_later_item_before_one_that_has_been_read)
+{
+    for (const auto& queue : {spillway::unbounded(), spillway::synchronous(reject)}) {
+        transcript log;
+        pool cpu(one_thread(queue));
+        spillway::for_each(cpu, std::vector<std::string>{"a", "b", "c"},
+                           [&](const std::string& item) { log.add(item); });
+        BOOST_TEST(log.await() == "a b c");
+    }
 }
 
 BOOST_AUTO_TEST_CASE(the_first_success_cancels_the_others_and_no_failure_is_swallowed)

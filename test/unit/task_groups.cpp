@@ -96,6 +96,20 @@ BOOST_AUTO_TEST_CASE(a_waiter_helps_with_its_own_groups_tasks_alone)
     BOOST_TEST(log.await(5) == "forked queued waited unrelated other");
 }
 
+BOOST_AUTO_TEST_CASE(a_fork_does_not_run_at_the_priority_of_an_earlier_one)
+{
+    transcript log;
+    pool cpu(1);
+    task_group group(cpu);
+    asio::post(cpu, [&] {
+        spillway::with(spillway::priority::high, [&] { group.run(log.task("high")); });
+        group.wait();
+        spillway::with(spillway::priority::low, [&] { group.run(log.task("low")); });
+        cpu.submit(log.task("normal"));
+    });
+    BOOST_TEST(log.await(3) == "high normal low");
+}
+
 BOOST_AUTO_TEST_CASE(the_first_exception_cancels_the_rest_and_no_other_is_swallowed)
 {
     error_log errors;
@@ -147,6 +161,22 @@ BOOST_AUTO_TEST_CASE(no_task_outlives_its_group)
     BOOST_TEST(errors.messages() == std::vector<std::string>(2, "unread"));
 }
 
+BOOST_AUTO_TEST_CASE(a_group_made_during_unwinding_runs_its_tasks)
+{
+    pool cpu(1);
+    int ran = 0;
+    const auto clean_up = [&](int* count) {
+        task_group group(cpu);
+        group.run([count] { ++*count; });
+    };
+    auto failed = cpu.submit([&] {
+        const std::unique_ptr<int, decltype(clean_up)> guard(&ran, clean_up);
+        throw std::runtime_error("broken");
+    });
+    BOOST_TEST(ending_of(failed) == "broken");
+    BOOST_TEST(ran == 1);
+}
+
 BOOST_AUTO_TEST_CASE(tasks_carry_the_context_and_a_deadline_cancels_them_all)
 {
     spillway::context_slot<int> request;
@@ -175,6 +205,18 @@ BOOST_AUTO_TEST_CASE(tasks_carry_the_context_and_a_deadline_cancels_them_all)
         return has_context ? "ok" : "no context";
     });
     BOOST_TEST(cpu.stats().expired == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_deadline_that_was_met_does_not_hide_a_later_one)
+{
+    pool cpu(2);
+    task_group group(cpu), clock(cpu);
+    spillway::with(spillway::deadline(50ms), [&] { group.run([] {}); });
+    spillway::with(spillway::deadline(51ms), [&] { clock.run(wait_for_stop); });
+    BOOST_TEST(ending_of_group(clock) == "late");
+    spillway::with(spillway::deadline(20ms), [&] { group.run(wait_for_stop); });
+    BOOST_TEST(ending_of(group.async_wait(asio::use_future)) == "late");
+    group.cancel();
 }
 
 BOOST_AUTO_TEST_CASE(a_full_pool_holds_the_producer_back_and_sheds_none)
@@ -267,6 +309,26 @@ BOOST_AUTO_TEST_CASE(a_stop_ends_a_group_but_a_close_lets_it_finish)
     });
     BOOST_REQUIRE(started.await(1));
     cpu.cancel();
+    BOOST_TEST(ending_of_group(group) == "aborted");
+}
+
+BOOST_AUTO_TEST_CASE(a_restarted_pool_cancels_a_group_that_is_used_again)
+{
+    pool cpu(1);
+    task_group group(cpu);
+    group.run([](const std::stop_token&) {});
+    group.wait();
+    cpu.stop();
+    cpu.restart();
+    std::latch started(1);
+    group.run([&](const std::stop_token& stop) {
+        started.count_down();
+        wait_for_stop(stop);
+    });
+    started.wait();
+    cpu.cancel();
+    BOOST_TEST(group.is_cancelled());
+    group.cancel();
     BOOST_TEST(ending_of_group(group) == "aborted");
 }
 

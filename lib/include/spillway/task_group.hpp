@@ -75,6 +75,9 @@ struct group_run : group_wait
 /// pool's `stop` and `cancel`. None is refused, evicted or shed alone, whatever the pool's policy.
 /// After a wait, the group can be used again.
 ///
+/// `stop` reaches a group only through a task that has yet to start. Cancellation does not spread
+/// to a group or an algorithm inside a task: pass it on from that task's stop token.
+///
 /// Thread safety: every member but the destructor may be called from any thread, also by the
 /// group's own tasks.
 class task_group
@@ -82,8 +85,9 @@ class task_group
 public:
     explicit task_group(pool& target) noexcept : state_(target) {}
 
-    /// Waits for the tasks, having cancelled them if an exception is unwinding the stack. What
-    /// `wait` would throw goes to the pool's error handler, unless it is only `operation_aborted`.
+    /// Waits for the tasks, having cancelled them if an exception is leaving the group's scope.
+    /// What `wait` would throw goes to the pool's error handler, unless it is only
+    /// `operation_aborted`.
     ~task_group() = default;
 
     /// Adds a task, which takes nothing or a `std::stop_token`. If the pool is full it waits for

@@ -28,15 +28,12 @@ void group_affairs::cancel(error_code reason, bool without_blocking) noexcept
 }
 
 // A group with no task has nothing to be late for, and its waiter may be taking its result.
-void group_affairs::cancel_if_busy(error_code reason, bool without_blocking) noexcept
+bool group_affairs::enter_if_busy() noexcept
 {
     std::size_t seen = group_.pending_.load(std::memory_order_relaxed);
     while (seen != 0 && !group_.pending_.compare_exchange_weak(seen, seen + group_state::one)) {
     }
-    if (seen == 0)
-        return;
-    cancel(reason, without_blocking);
-    group_.leave();
+    return seen != 0;
 }
 
 void group_affairs::fail(std::exception_ptr error) noexcept
@@ -81,26 +78,49 @@ void group_affairs::on_alarm() noexcept
 {
     std::unique_lock lock(lock_);
     const time_point deadline = deadline_;
-    lock.unlock();
-    if (now() >= deadline)
-        cancel_if_busy(errc::deadline_exceeded, true);
-    else if (deadline != never) // it was set for an earlier round of tasks
-        alarm_->ring_by(deadline);
+    if (now() < deadline) {
+        lock.unlock();
+        if (deadline != never) // it was set for an earlier round of tasks
+            alarm_->ring_by(deadline);
+    } else if (enter_if_busy()) {
+        lock.unlock();
+        cancel(errc::deadline_exceeded, true);
+        group_.leave();
+    } else {
+        deadline_ = never; // its tasks were in time, and it must not hide a later one
+    }
 }
 
 void group_affairs::pool_cancellation::operator()() const noexcept
 {
-    self->cancel_if_busy(boost::asio::error::operation_aborted, false);
+    if (!self->enter_if_busy())
+        return;
+    self->cancel(boost::asio::error::operation_aborted, false);
+    self->group_.leave();
+}
+
+void group_affairs::follow_pool()
+{
+    const std::lock_guard following(following_);
+    const stop_sources sources = pool_->sched.sources();
+    std::stop_token closing = sources.closing.get_token();
+    if (closing == pool_closing_)
+        return;
+    on_pool_cancel_.emplace(sources.cancelling.get_token(), pool_cancellation{this});
+    const std::lock_guard lock(lock_);
+    pool_closing_.swap(closing);
 }
 
 std::stop_token group_affairs::stop_token()
 {
-    std::call_once(follows_pool_, [this] {
-        on_pool_cancel_.emplace(pool_->sched.sources().cancelling.get_token(),
-                                pool_cancellation{this});
-    });
     std::stop_source fresh(std::nostopstate);
     std::unique_lock lock(lock_);
+    // A pool that has closed may have been restarted, with new sources.
+    if (!pool_closing_.stop_possible() || pool_closing_.stop_requested()) {
+        lock.unlock();
+        follow_pool();
+        lock.lock();
+    }
     if (!stop_.stop_possible()) {
         lock.unlock();
         fresh = std::stop_source();

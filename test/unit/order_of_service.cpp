@@ -286,6 +286,18 @@ BOOST_AUTO_TEST_CASE(calls_with_one_key_run_one_at_a_time_in_order)
     BOOST_TEST(db.stats().peak_queued <= 18U);
 }
 
+BOOST_AUTO_TEST_CASE(tasks_that_pass_a_stuck_key_do_not_repay_the_allowance)
+{
+    pool db({.core_threads = 2, .queue = bounded(16, reject)});
+    const gate held;
+    BOOST_TEST(flood(db, in_order("hot"), held.task()) == 17U);
+    for (int i = 0; i < 20; ++i) {
+        static_cast<void>(db.try_post({in_order("hot"), tenant(std::to_string(i))}, [] {}));
+        db.submit([] {}).get();
+    }
+    BOOST_TEST(db.stats().queued <= 18U);
+}
+
 BOOST_AUTO_TEST_CASE(keys_are_copied_and_compared_by_equality)
 {
     pool db(2);

@@ -169,6 +169,8 @@ admission scheduler::enqueue(const arrival& task, flow& owner, load now) noexcep
 {
     if (!now.has_room(limits_) && !life_.has_stopped())
         ++counters_.events.queued_over_bound;
+    if (now.has_free_worker())
+        allowance_.note_unqueued();
     ++now.tasks;
     window_.note_backlog(room_.without_waiters(now).backlog());
 

@@ -98,7 +98,8 @@ bool scheduler::has_room_in_order(const arrival& task, const flow& owner, const 
 
 bool scheduler::takes_allowance(const arrival& task, const flow& owner, const load& now) noexcept
 {
-    allowance_.review(limits_.capacity, room_.without_waiters(now).excess(limits_), queue_.done());
+    allowance_.review(limits_.capacity, room_.without_waiters(now).excess(limits_),
+                      entered() + reserved_tasks_ - now.backlog());
     const key_line* const line = line_of(task);
     return allowance_.admits(order_.standing_of(owner, queue_.length())) ||
            (line && current_load().has_free_worker() &&

@@ -28,17 +28,21 @@ constexpr std::uint64_t allowance_on(std::uint64_t capacity) noexcept
 }
 
 /// The places by which a queue may pass its bound for those who outrank or undercut the rest. Each
-/// task that ends repays one, as the rest meet the policy until the queue is within its bound
+/// task that leaves the queue repays one, as the rest meet the policy until it is within its bound
 /// again.
 class allowance
 {
 public:
+    /// A task that finds a free worker, as one beside a hot key does, has no place to give back.
+    void note_unqueued() noexcept { ++unqueued_; }
+
     /// Handlers may have taken the queue further over than that, which `excess` includes.
-    void review(std::uint64_t capacity, std::uint64_t excess, std::uint64_t tasks_done) noexcept
+    /// `started` counts all tasks that have got a worker or been removed.
+    void review(std::uint64_t capacity, std::uint64_t excess, std::uint64_t started) noexcept
     {
+        const std::uint64_t left = std::max(left_, started - std::min(started, unqueued_));
         size_ = allowance_on(capacity);
-        used_ = std::min(excess,
-                         used_ - std::min(used_, tasks_done - std::exchange(done_, tasks_done)));
+        used_ = std::min(excess, used_ - std::min(used_, left - std::exchange(left_, left)));
     }
 
     /// These take a place if they return true.
@@ -75,7 +79,8 @@ private:
 
     std::uint64_t size_ = 0;
     std::uint64_t used_ = 0;
-    std::uint64_t done_ = 0;
+    std::uint64_t unqueued_ = 0;
+    std::uint64_t left_ = 0;
 };
 
 } // namespace spillway::detail

@@ -29,17 +29,6 @@ inline std::string name_of(boost::system::error_code code)
     return code == boost::asio::error::operation_aborted ? "aborted" : code.message();
 }
 
-inline void keep(std::exception_ptr error)
-{
-    static std::mutex mutex;
-    static std::vector<std::exception_ptr> kept;
-    const std::lock_guard lock(mutex);
-    kept.push_back(std::move(error));
-}
-
-/// Calls `call`, and keeps what it throws until the program ends. ThreadSanitizer cannot see
-/// libstdc++'s reference count, so it would take the last release, by another thread, for a race
-/// with the catcher's reading.
 template <class Call>
 void call_and_keep_exception(Call& call)
 {

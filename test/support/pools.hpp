@@ -78,6 +78,17 @@ private:
     std::shared_ptr<state> state_ = std::make_shared<state>();
 };
 
+/// Until the program ends. ThreadSanitizer cannot see
+/// libstdc++'s reference count, so it would take the last release, by another thread, for a race
+/// with the catcher's reading.
+inline void keep(std::exception_ptr error)
+{
+    static std::mutex mutex;
+    static std::vector<std::exception_ptr> kept;
+    const std::lock_guard lock(mutex);
+    kept.push_back(std::move(error));
+}
+
 /// Collects what a pool's error handler gets.
 class error_log
 {
@@ -85,6 +96,7 @@ public:
     auto handler()
     {
         return [this](const std::exception_ptr& error) {
+            keep(error);
             std::string message = "unknown";
             try {
                 std::rethrow_exception(error);

@@ -106,6 +106,50 @@ BOOST_AUTO_TEST_CASE(dear_items_run_side_by_side_and_tiny_ones_are_batched)
     BOOST_TEST(cpu.stats().forked < 50'000U);
 }
 
+BOOST_AUTO_TEST_CASE(a_range_that_stalls_holds_back_no_item)
+{
+    for (const std::size_t core : {1U, 2U}) {
+        pool cpu({.core_threads = core, .max_threads = 2, .queue = bounded(100, reject)});
+        std::atomic<int> sunk = 0;
+        bool has_caught_up = true;
+        const auto receive = [&](int n) {
+            if (n % 1000 == 999)
+                has_caught_up = has_caught_up && eventually([&] { return sunk == n; });
+            return n;
+        };
+        spillway::transform(cpu, std::views::iota(0, 10'000) | std::views::transform(receive), same,
+                            [&](int) { ++sunk; });
+        BOOST_TEST((has_caught_up && sunk == 10'000));
+    }
+}
+
+BOOST_AUTO_TEST_CASE(an_iterator_may_hold_its_item_itself)
+{
+    struct stashing
+    {
+        using value_type = int;
+        using difference_type = std::ptrdiff_t;
+
+        const int& operator*() const { return item; }
+        stashing& operator++() { return *this = {item + 1}; }
+        stashing operator++(int) { return {item++}; }
+        bool operator==(const stashing&) const = default;
+
+        int item;
+    };
+    struct
+    {
+        stashing begin() const { return {0}; }
+        stashing end() const { return {size}; }
+
+        int size;
+    } numbers{1000};
+    pool cpu(2);
+    int sum = 0;
+    spillway::transform(cpu, numbers, same, [&](int n) { sum += n; });
+    BOOST_TEST(sum == 499'500);
+}
+
 BOOST_AUTO_TEST_CASE(a_sink_ends_an_endless_range_also_on_the_pools_only_worker)
 {
     pool cpu(1);

@@ -219,6 +219,18 @@ BOOST_AUTO_TEST_CASE(a_deadline_that_was_met_does_not_hide_a_later_one)
     group.cancel();
 }
 
+BOOST_AUTO_TEST_CASE(a_callback_hears_of_a_missed_deadline_while_every_worker_is_busy)
+{
+    transcript log;
+    pool cpu(one_thread(unbounded()));
+    const gate held;
+    occupy(cpu, held);
+    task_group group(cpu);
+    spillway::with(spillway::deadline(1ms), [&] { group.run([] {}); });
+    group.async_wait(log.handler());
+    BOOST_TEST(log.await(1) == "late");
+}
+
 BOOST_AUTO_TEST_CASE(a_full_pool_holds_the_producer_back_and_sheds_none)
 {
     std::atomic<int> ran = 0;

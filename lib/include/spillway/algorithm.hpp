@@ -8,9 +8,6 @@
 /// `function(item)` or `function(item, stop_token)`. Tiny items are batched. The calls form a
 /// `task_group`, and end as that does: once, with nothing still running. The `async_` forms keep a
 /// reference to a range that is an lvalue, and `terminal` cancellation cancels them.
-///
-/// A batch is read whole before it is mapped, so a range that blocks holds back the items before
-/// it. A `window` of at most four times `max_threads` keeps every batch to one item.
 
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/operation_job.hpp>

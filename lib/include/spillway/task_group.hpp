@@ -71,12 +71,12 @@ struct group_run : group_wait
 /// Tasks on one pool that succeed or fail together.
 ///
 /// Each carries its caller's context. The first exception cancels the rest and reaches the waiter;
-/// any other goes to the pool's error handler. A deadline that passes cancels them all, as do the
-/// pool's `stop` and `cancel`. None is refused, evicted or shed alone, whatever the pool's policy.
-/// After a wait, the group can be used again.
+/// any other goes to the pool's error handler. A deadline that passes cancels them all, as does the
+/// pool's `cancel`, or its `stop` if a task has yet to start. None is refused, evicted or shed
+/// alone, whatever the pool's policy. After a wait, the group can be used again.
 ///
-/// `stop` reaches a group only through a task that has yet to start. Cancellation does not spread
-/// to a group or an algorithm inside a task: pass it on from that task's stop token.
+/// A running task is only asked to stop: it passes that on from its stop token to what it waits
+/// for, such as a group of its own. The pool must outlive the group.
 ///
 /// Thread safety: every member but the destructor may be called from any thread, also by the
 /// group's own tasks.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "calls/initiation_scope.hpp"
+#include "calls/late_error.hpp"
 #include "calls/side_thread.hpp"
 
 #include <spillway/detail/handler_job.hpp>
@@ -14,6 +15,7 @@ handler_job::handler_job(needs what, bool is_detached)
       on_success_(what == needs::worker || what == needs::worker_and_stop_token
                       ? occasion::task_returned
                       : occasion::other),
+      is_operation_(what == needs::nothing),
       is_detached_(is_detached)
 {
 }
@@ -60,8 +62,10 @@ void handler_job::deliver(job_ptr self) noexcept
     if (!finder)
         return send_and_delist();
     const core_ptr reporter(&origin());
+    const bool is_refusal =
+        refusal_ || (is_operation_ && exception_ && is_mere_cancellation(exception_));
     const auto complete = [&](const task_source& source) {
-        finder->complete(source, refusal_ ? occasion::refusal : on_success_, *this);
+        finder->complete(source, is_refusal ? occasion::refusal : on_success_, *this);
     };
     auto function = [this, self = std::move(self),
                      work = timers_ && timers_->loop ? finder : std::nullopt] {

@@ -14,16 +14,27 @@ spillway::window::window(std::size_t items) : items_(items)
 }
 
 namespace spillway::detail {
+namespace {
 
-pipeline::pipeline(pool& target, std::optional<std::size_t> window, delivery how)
-    : delivery_(how), group_(target)
+// Whether a queued task starts while another blocks.
+bool has_second_worker(const pool& target)
+{
+    const options now = target.settings();
+    return (now.growth == growth_order::queue_first ? now.core_threads : now.max_threads) >
+           now.reserved_threads + 1;
+}
+
+} // namespace
+
+pipeline::pipeline(pool& target, std::optional<std::size_t> window, delivery how, bool may_stall)
+    : delivery_(how), may_stall_(may_stall), group_(target)
 {
     constexpr std::size_t usual_window = 4096, batches_a_worker = 4;
     const std::size_t workers = std::max<std::size_t>(occupancy(target), 1);
     most_items_ = window.value_or(std::max(usual_window, batches_a_worker * workers));
     most_batches_ = window.value_or(batches_a_worker * workers);
     largest_batch_ =
-        how == delivery::none_and_unbatched
+        how == delivery::none_and_unbatched || (may_stall && !has_second_worker(target))
             ? 1
             : std::clamp<std::size_t>(most_items_ / (batches_a_worker * workers), 1, usual_window);
 }
@@ -31,9 +42,9 @@ pipeline::pipeline(pool& target, std::optional<std::size_t> window, delivery how
 pipeline::~pipeline() = default;
 
 template <class Use>
-void pipeline::with_step(Use use)
+void pipeline::with_task(void (pipeline::*task)(), Use use)
 {
-    const auto next = [this] { step(); };
+    const auto next = [this, task] { (this->*task)(); };
     with_source<std::decay_t<decltype(next)>, task_kind::handler>(std::allocator<void>(), use,
                                                                   next);
 }
@@ -42,7 +53,7 @@ void pipeline::run()
 {
     if (is_known_to_be_empty())
         return;
-    with_step([this](const task_source& source) { group_.run(source); });
+    with_task(&pipeline::step, [this](const task_source& source) { group_.run(source); });
     try {
         group_.wait();
     } catch (...) {
@@ -56,7 +67,7 @@ void pipeline::start(listener& waiting)
     if (is_known_to_be_empty())
         return waiting.on_end(nullptr);
     waiting_ = &waiting;
-    with_step([this](const task_source& source) { group_.start(source); });
+    with_task(&pipeline::step, [this](const task_source& source) { group_.start(source); });
     group_.listen(*this);
 }
 
@@ -85,30 +96,73 @@ void pipeline::finish_early()
     group_.cancel(false);
 }
 
+std::unique_ptr<pipeline::batch> pipeline::empty_batch()
+{
+    if (spare_.empty())
+        return make_batch();
+    std::unique_ptr<batch> reused = std::move(spare_.back());
+    spare_.pop_back();
+    return reused;
+}
+
 void pipeline::step()
 {
     std::unique_lock lock(mutex_);
     const std::size_t most = std::min(batch_size_, most_items_ - items_);
-    std::unique_ptr<batch> own;
-    if (!spare_.empty()) {
-        own = std::move(spare_.back());
-        spare_.pop_back();
-    }
-    lock.unlock();
-
+    std::unique_ptr<batch> own = empty_batch();
     const time_point began = now();
-    if (!own)
-        own = make_batch();
-    batch& items = *own;
-    read(items, most);
-    const duration reading = now() - began;
-    if (items.size == 0)
-        return;
+    if (may_stall_ && most > 1) {
+        has_reader_ = !read_in_the_open(*own, most, lock);
+        own.swap(filling_);
+        spare_.push_back(std::move(filling_));
+    } else {
+        lock.unlock();
+        read(*own, most);
+        lock.lock();
+        items_ += own->size;
+        has_reader_ = own->size < most;
+    }
+    process(std::move(own), began, lock);
+}
 
-    lock.lock();
-    items_ += items.size;
+// Reads into `filling_`, from where another worker may collect the items, so that a range that
+// stalls holds back none. Returns false at the range's end.
+bool pipeline::read_in_the_open(batch& incoming, std::size_t most,
+                                std::unique_lock<std::mutex>& lock)
+{
+    filling_ = empty_batch();
+    for (std::size_t count = 0; count < most; ++count) {
+        const bool needs_collector = count > 0 && !std::exchange(has_collector_, true);
+        lock.unlock();
+        if (needs_collector)
+            fork(&pipeline::collect);
+        read(incoming, 1);
+        lock.lock();
+        if (incoming.size == 0)
+            return false;
+        move_item(incoming, *filling_);
+        ++items_;
+    }
+    return true;
+}
+
+void pipeline::collect()
+{
+    std::unique_lock lock(mutex_);
+    has_collector_ = false;
+    if (filling_ && filling_->size > 0)
+        process(std::exchange(filling_, empty_batch()), now(), lock);
+}
+
+// Maps a batch that has been read, and delivers all that is then due.
+void pipeline::process(std::unique_ptr<batch> own, time_point began,
+                       std::unique_lock<std::mutex>& lock)
+{
+    if (own->size == 0)
+        return;
+    const duration reading = now() - began;
+    batch& items = *own;
     ++batches_;
-    has_reader_ = items.size < most;
     if (delivery_ == delivery::in_order)
         in_order_.push_back(std::move(own));
     fork_if_room(lock);
@@ -131,15 +185,22 @@ void pipeline::step()
     fork_if_room(lock);
 }
 
-// It unlocks. The next step must not run here, as it may block on the batch that this thread holds.
-// Only one is ever queued, so it may pass the bound.
+// It must not run here, as it may block on the batch that this thread holds. At most one of each
+// kind is ever queued, so it may pass the bound.
+void pipeline::fork(void (pipeline::*task)())
+{
+    with_task(task,
+              [this](const task_source& source) { group_.run(source, /*is_follow_up=*/true); });
+}
+
+// It unlocks.
 void pipeline::fork_if_room(std::unique_lock<std::mutex>& lock)
 {
     const bool forks = !has_reader_ && items_ < most_items_ && batches_ < most_batches_;
     has_reader_ = has_reader_ || forks;
     lock.unlock();
     if (forks)
-        with_step([this](const task_source& source) { group_.run(source, /*is_follow_up=*/true); });
+        fork(&pipeline::step);
 }
 
 // Long enough that a task's own cost does not count, and short enough to share the work out.

@@ -53,6 +53,7 @@ private:
     void send_and_delist() noexcept;
 
     occasion on_success_;
+    bool is_operation_; // its refusals come as exceptions
     bool is_detached_;
     bool needs_thread_ = false;
     std::optional<pool_completer> thread_finder_;

@@ -49,13 +49,15 @@ protected:
         none_and_unbatched,
     };
 
-    pipeline(pool& target, std::optional<std::size_t> window, delivery how);
+    /// A range `may_stall` if it could be waiting for a socket, say, or for the sink.
+    pipeline(pool& target, std::optional<std::size_t> window, delivery how, bool may_stall);
 
     /// `read` and `deliver` are called by one thread at a time. The first gives fewer than `most`
     /// items only at the end, and the second returns whether more are wanted.
     virtual bool is_known_to_be_empty() = 0;
     virtual std::unique_ptr<batch> make_batch() = 0;
     virtual void read(batch& empty, std::size_t most) = 0;
+    virtual void move_item(batch& of_one, batch& to) = 0;
     virtual void map(batch& items) = 0;
     virtual bool deliver(batch& results) = 0;
 
@@ -73,14 +75,20 @@ private:
     std::exception_ptr result_of(std::exception_ptr error) const noexcept;
 
     template <class Use>
-    void with_step(Use use);
+    void with_task(void (pipeline::*task)(), Use use);
+    std::unique_ptr<batch> empty_batch();
     void step();
+    bool read_in_the_open(batch& incoming, std::size_t most, std::unique_lock<std::mutex>& lock);
+    void collect();
+    void process(std::unique_ptr<batch> own, time_point began, std::unique_lock<std::mutex>& lock);
+    void fork(void (pipeline::*task)());
     void fork_if_room(std::unique_lock<std::mutex>& lock);
     void note_pace(std::size_t items, duration took) noexcept;
     void deliver_due(std::unique_lock<std::mutex>& lock);
     void recycle(std::unique_ptr<batch> done);
 
     const delivery delivery_;
+    const bool may_stall_;
     std::size_t most_items_;
     std::size_t most_batches_;
     std::size_t largest_batch_;
@@ -92,7 +100,9 @@ private:
     std::size_t items_ = 0; // that have been read, and not delivered
     std::size_t batches_ = 0;
     bool has_reader_ = true; // or the input has ended
+    bool has_collector_ = false;
     bool has_deliverer_ = false;
+    std::unique_ptr<batch> filling_;
     std::deque<std::unique_ptr<batch>> in_order_;
     std::vector<std::unique_ptr<batch>> spare_;
 

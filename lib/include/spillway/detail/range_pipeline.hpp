@@ -19,6 +19,11 @@
 
 namespace spillway::detail {
 
+template <class View>
+inline constexpr bool only_counts = false;
+template <class From, class To>
+inline constexpr bool only_counts<std::ranges::iota_view<From, To>> = true;
+
 /// Reads a range, and calls a function on its items.
 template <class View, class Function>
 class range_pipeline : public pipeline
@@ -29,13 +34,19 @@ class range_pipeline : public pipeline
     // Those of a range that can be passed over twice stay where they are.
     static constexpr bool stays =
         std::ranges::forward_range<View> && std::is_lvalue_reference_v<reference>;
+    // But some that only go forward, such as `std::regex_iterator`, hold the item themselves.
+    static constexpr bool keeps_iterator = stays && !std::ranges::bidirectional_range<View>;
+    using handle = std::conditional_t<keeps_iterator, std::ranges::iterator_t<View>,
+                                      std::remove_reference_t<reference>*>;
     using argument = std::conditional_t<stays, reference, value&&>;
     static constexpr bool is_stoppable = !std::invocable<const Function&, argument>;
 
 public:
     range_pipeline(pool& target, View range, Function function, std::optional<std::size_t> window,
                    delivery how)
-        : pipeline(target, window, how), range_(std::move(range)), function_(std::move(function))
+        : pipeline(target, window, how, !stays && !only_counts<View>),
+          range_(std::move(range)),
+          function_(std::move(function))
     {
     }
 
@@ -47,7 +58,7 @@ protected:
     // A struct, so that a `bool` is not packed.
     struct item
     {
-        std::conditional_t<stays, std::remove_reference_t<reference>*, value> held;
+        std::conditional_t<stays, handle, value> held;
     };
 
     struct item_batch : batch
@@ -79,7 +90,7 @@ protected:
     }
 
 private:
-    static argument argument_of(item& each) noexcept
+    static argument argument_of(item& each)
     {
         if constexpr (stays)
             return *each.held;
@@ -108,7 +119,9 @@ private:
                 last_.emplace(std::ranges::begin(range_));
             if (*last_ == std::ranges::end(range_))
                 break;
-            if constexpr (stays)
+            if constexpr (keeps_iterator)
+                items.push_back({*last_});
+            else if constexpr (stays)
                 items.push_back({std::addressof(**last_)});
             else if constexpr (std::constructible_from<value, reference>)
                 items.push_back({value(**last_)});
@@ -116,6 +129,14 @@ private:
                 items.push_back({std::ranges::iter_move(*last_)});
         }
         empty.size = items.size();
+    }
+
+    void move_item(batch& of_one, batch& to) final
+    {
+        static_cast<item_batch&>(to).items.push_back(
+            std::move(static_cast<item_batch&>(of_one).items.front()));
+        to.size += std::exchange(of_one.size, 0);
+        drop_items(of_one);
     }
 
     View range_;

@@ -7,6 +7,10 @@
 
 // Runs a scenario's threads as fibers, one at a time, on a clock of its own.
 
+#ifndef RACES_MOST_THREADS // bench/shared_lines has a scheduler of its own, with room for more
+#define RACES_MOST_THREADS 24
+#endif
+
 namespace races::scheduler {
 
 /// A time on that clock.
@@ -14,7 +18,7 @@ using instant = std::chrono::nanoseconds;
 inline constexpr instant no_deadline = instant::max();
 
 /// In one run, counting those that have ended.
-inline constexpr int most_threads = 24;
+inline constexpr int most_threads = RACES_MOST_THREADS;
 
 inline constexpr int no_thread = -1;
 

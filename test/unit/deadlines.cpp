@@ -136,7 +136,8 @@ BOOST_AUTO_TEST_CASE(under_a_deadline_that_has_passed_calls_are_refused_without_
         BOOST_TEST(db.try_post(log.task("audit")));
     });
     auto function = [kept = std::make_unique<int>(1)] { return kept != nullptr; };
-    BOOST_TEST(!db.try_post(deadline(0s), std::move(function)));
+    const bool is_taken = db.try_post(deadline(0s), std::move(function));
+    BOOST_TEST(!is_taken);
     BOOST_TEST(function()); // NOLINT(bugprone-use-after-move): a refusal leaves it intact
     db.join();
     BOOST_TEST(log.await() == "late late audit");

@@ -67,7 +67,9 @@ void destroy_queued_tasks(core& state) noexcept
         removed_task next{queue.pop(reader, [](std::uint64_t) { return false; }, UINT64_MAX)};
         if (next)
             reader.ended(outcome::abandoned);
-        else if (!(next = state.apply(&scheduler::take_any_ordered)))
+        else
+            next = state.apply(&scheduler::take_any_ordered);
+        if (!next)
             break;
         next.type->discard(next.found->storage(), boost::asio::error::operation_aborted);
     }

@@ -122,7 +122,7 @@ BOOST_FIXTURE_TEST_CASE(a_bound_in_time_or_adaptive_growth_that_cannot_work_is_r
         {"growth = adaptive\nqueue = unbounded",
          "growth (adaptive) has no room to grow; set max_threads"},
         {"max_threads = 4\ncore_threads = 4\ngrowth = adaptive\nqueue = unbounded",
-         "max_threads (4) leaves growth_order::adaptive no room to grow"},
+         "max_threads (4) leaves growth = adaptive no room to grow"},
     };
     for (const auto& [lines, problem] : mistakes)
         refuses("[a]\n" + lines, "2: pool \"a\": " + problem);
@@ -181,7 +181,7 @@ BOOST_FIXTURE_TEST_CASE(times_read_as_people_write_them, ini)
         {"30s", 30s},      {"500 ms", 500ms}, {"1.5 Minutes", 90s},
         {"1h 30m", 90min}, {"2m30s", 150s},   {".1s", 100ms},
         {"250 µs", 250us}, {"0", 0s},         {"never", spillway::duration::max()},
-        {"1 day", 24h}};
+        {"1 day", 24h},    {"30m 1h", 90min}, {"1min 90s", 150s}};
     for (const auto& [text, span] : times)
         BOOST_TEST(settings_of(open + "keep_alive = " + text).keep_alive.count() == span.count());
 }
@@ -264,6 +264,9 @@ BOOST_FIXTURE_TEST_CASE(a_wrong_value_is_refused_with_its_key_and_line, ini)
         {"keep_alive = 1,5 s", "keep_alive (1,5 s) is not a time"},
         {"keep_alive = 1 500 ms", "keep_alive (1 500 ms) is not a time"},
         {"keep_alive = 3 weeks", "keep_alive (3 weeks) is not a time"},
+        {"keep_alive = 30s 60s", "keep_alive (30s 60s) has the same unit twice"},
+        {"keep_alive = 1m 5s 2 minutes", "keep_alive (1m 5s 2 minutes) has the same unit twice"},
+        {"cpu_affinity = 9000-0", "cpu_affinity (9000) must be from 0 to 8191"},
         {"keep_alive = -5s", "keep_alive (-5s) is negative"},
         {"keep_alive = 200000 days", "keep_alive (200000 days) is too long"},
         {"prestart = maybe", "prestart (maybe) is not true or false"},
@@ -286,6 +289,8 @@ BOOST_FIXTURE_TEST_CASE(a_wrong_shape_is_refused, ini)
     refuses(open + open, "3: pool \"a\": the section is also on line 1");
     refuses(open + "[ ]", "3: a section needs a pool's name");
     refuses(open + "[]", "3: a section needs a pool's name");
+    for (const std::string header : {"[db.]", "[ db. ]", "['db.']"})
+        refuses(open + header, "3: pool \"db.\": a pool's name cannot end with a dot");
     refuses(open + "permits: 5", "3: \"permits: 5\" is neither");
     refuses(open + "= 5", "3: \"= 5\" is neither");
     refuses(open + "[b", "3: \"[b\" is neither");
@@ -389,6 +394,109 @@ BOOST_FIXTURE_TEST_CASE(a_reload_says_what_changed_or_why_nothing_did, ini)
     BOOST_TEST(log.str() == "pool \"cpu\": queue from unbounded to 5\n"
                             "pool \"cpu\": when_full from none to reject\n" +
                                 path.string() + ":2: pool \"cpu\": queue (-5) is negative\n");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_message_shows_what_cannot_be_seen, ini)
+{
+    const std::pair<std::string, std::string> values[] = {
+        {"4\xe2\x80\x8b", "4\\u{200b}"},
+        {"4\xc2\xad", "4\\u{00ad}"},
+        {"4\xc2\x9b", "4\\u{009b}"},
+        {"4\xf3\xa0\x80\x81", "4\\u{e0001}"},
+        {"4\xa0!", "4\\xa0!"},
+        {"4\xe2\x80", "4\\xe2\\x80"},
+        {"4\t4", "4\\x094"},
+        {"fünf", "fünf"},
+        {std::string(79, 'x') + "üx", std::string(79, 'x') + "..."}};
+    for (const auto& [value, shown] : values)
+        refuses(open + "permits = " + value, "3: pool \"a\": permits (" + shown + ") is not");
+    refuses(open + "permits\xe2\x81\xa0 = 4", R"(3: pool "a": permits\u{2060} is not a key)");
+    refuses(open + "\xe3\x80\x80", R"(3: "\u{3000}" is neither)");
+
+    const std::string start = "[a\xe2\x80\x8b]\nqueue = unbounded\nkeep_alive = ";
+    spillway::configured_pools pools(holding(start + "1s"));
+    holding(start + "2s");
+    BOOST_TEST(pools.reload().at(0) == R"(pool "a\u{200b}": keep_alive from 1s to 2s)");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_message_advises_what_a_file_can_say, ini)
+{
+    const std::string threads = "[a]\nmax_threads = 4\ncore_threads = 2\n";
+    refuses(threads + "queue = unbounded",
+            "2: pool \"a\": max_threads (4) can never be reached, as an unbounded queue never "
+            "fills; make queue a capacity, or write growth = threads_first, or raise core_threads");
+    BOOST_CHECK_NO_THROW(settings_of(threads + "queue = unbounded\ngrowth = threads_first"));
+}
+
+BOOST_FIXTURE_TEST_CASE(quotes_round_a_spill_target_change_nothing, ini)
+{
+    const std::string start = "[my db]\nqueue = unbounded\n[a]\nqueue = 1\nwhen_full = ";
+    spillway::configured_pools pools(holding(start + "spill_to my db"));
+    for (const char* const policy : {"spill_to \"my db\"", "spill_to  'my db' ; why",
+                                     "\"spill_to 'my db'\"", "\"spill_to my db\""}) {
+        holding(start + policy);
+        BOOST_TEST(pools.reload().empty(), policy);
+    }
+    refuses(start + "spill_to \"my db", "5: pool \"a\": when_full (spill_to \"my db) must name");
+    BOOST_CHECK_NO_THROW(
+        settings_of("[\"'b'\"]\nqueue = unbounded\n[a]\nqueue = 1\nwhen_full = spill_to 'b'"));
+}
+
+BOOST_FIXTURE_TEST_CASE(the_applications_own_sections_are_not_read, ini)
+{
+    const std::string before = "title = shop\n!include more.ini\n[http]\nlisten = 80\nlisten = 81\n"
+                               "verbose\nmotd: caf\xe9\n  [1, 2,\n= 3\n[http]\n[]\n[http.]\n";
+    const std::string cpu = "[cpu]\nqueue = unbounded\n[remote \"a#b\"] x\nqueue = a\nqueue = b\n";
+    const std::string db = "[ db ] ; ours\nwhen_full = spill_to cpu\nqueue = ";
+    holding(before + cpu + db + "5\n[[logs]]\npermits = many");
+
+    spillway::configured_pools pools(path, spillway::pool_sections({"cpu", "db"}));
+    BOOST_TEST(pools.all().size() == 2U);
+    BOOST_TEST(refusal_of([&] { pools.at("http"); }) ==
+               " pool \"http\" is not among the program's pool_sections");
+
+    holding(cpu + "[new]\n?\n" + db + "6");
+    BOOST_TEST(pools.reload() == strings{"pool \"db\": queue from 5 to 6"});
+
+    const std::pair<std::string, std::string> mistakes[] = {
+        {db + "7\nqueue = 8", "21: pool \"db\": queue is also set on line 20"},
+        {db + "7\nverbose", "21: \"verbose\" is neither [pool name] nor key = value"},
+        {db + "7\n[http", "21: \"[http\" is neither [pool name] nor key = value"},
+        {db + "7\n[cpu]", "21: pool \"cpu\": the section is also on line 13"},
+        {"[db] queue = 7", "18: \"[db] queue = 7\" is neither [pool name] nor key = value"},
+        {"[db.]", "18: pool \"db.\": a pool's name cannot end with a dot"},
+        {"[DB]", " pool \"db\": its section is missing; removing a pool needs a restart"},
+    };
+    for (const auto& [rest, problem] : mistakes) {
+        holding(before + cpu + rest);
+        BOOST_TEST(refusal_of([&] { pools.reload(); }) == problem);
+        BOOST_TEST((pools.at("db").stats().capacity == 6U));
+    }
+    holding(before);
+    BOOST_TEST(refusal_of([&] { pools.reload(); }) ==
+               " has no section that the program takes for a pool");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_function_may_say_which_sections_are_pools, ini)
+{
+    const std::string start = "[db]\nhost = here\n[pool.db]\nqueue = unbounded\n";
+    holding(start);
+    const auto is_pool = [](std::string_view name) { return name.starts_with("pool."); };
+    spillway::configured_pools pools(path, spillway::pool_sections(is_pool));
+    BOOST_TEST(pools.at("pool.db").name() == "pool.db");
+    holding(start + "[pool.more]\nqueue = unbounded");
+    BOOST_TEST(refusal_of([&] { pools.reload(); }) ==
+               "5: pool \"pool.more\": adding a pool needs a restart");
+
+    const spillway::configured_pools adjusted(path, spillway::pool_sections({"pool.db"}),
+                                              [](auto read) {
+                                                  read.permits = 3;
+                                                  return read;
+                                              });
+    BOOST_TEST(adjusted.at("pool.db").settings().permits == 3U);
+    BOOST_CHECK_NO_THROW(spillway::configured_pools(holding(open), {})); // still an adjustment
+    BOOST_CHECK_THROW(spillway::pool_sections{std::function<bool(std::string_view)>()},
+                      std::invalid_argument);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -30,6 +30,23 @@ private:
     std::size_t line_;
 };
 
+/// Says which sections are pools, in a file that also has the application's own.
+class SPILLWAY_DECL pool_sections
+{
+public:
+    /// The sections with these names.
+    explicit pool_sections(std::vector<std::string> names);
+
+    /// The sections whose names `is_pool` accepts. It is called on every reload too.
+    /// @throws std::invalid_argument if it is empty.
+    explicit pool_sections(std::function<bool(std::string_view name)> is_pool);
+
+    bool contains(std::string_view name) const { return is_pool_(name); }
+
+private:
+    std::function<bool(std::string_view)> is_pool_;
+};
+
 /// Makes and owns a pool for each section of an INI file. See docs/configuration.md for the keys.
 /// The pools are destroyed from the last in the file to the first.
 ///
@@ -44,6 +61,10 @@ public:
     /// @throws config_error if anything in the file is wrong.
     explicit configured_pools(std::filesystem::path file, adjustment adjust = {});
 
+    /// For a file that is shared with the application. Only the sections in `which` are read.
+    /// @throws config_error if anything in those is wrong, or the file has none of them.
+    configured_pools(std::filesystem::path file, pool_sections which, adjustment adjust = {});
+
     configured_pools(const configured_pools&) = delete;
     configured_pools& operator=(const configured_pools&) = delete;
     ~configured_pools();
@@ -57,8 +78,8 @@ public:
 
     /// Reads the file again and reconfigures the pools. Returns a printable line for each setting
     /// that changed.
-    /// @throws config_error if anything in the file is wrong, or needs a restart. No pool has then
-    /// been changed.
+    /// @throws config_error if anything that is read is wrong, or needs a restart. No pool has
+    /// then been changed.
     std::vector<std::string> reload();
 
 private:

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <list>
 #include <mutex>
+#include <optional>
 
 namespace spillway {
 
@@ -29,8 +30,8 @@ struct configured_pools::state
     };
     using position = std::list<member>::iterator;
 
-    state(std::filesystem::path path, adjustment function)
-        : file(std::move(path)), adjust(std::move(function))
+    state(std::filesystem::path path, std::optional<pool_sections> sections, adjustment function)
+        : file(std::move(path)), which(std::move(sections)), adjust(std::move(function))
     {
     }
 
@@ -38,6 +39,12 @@ struct configured_pools::state
     {
         while (!members.empty())
             members.pop_back();
+    }
+
+    void make_pools()
+    {
+        for (const detail::ini_section& section : detail::read_ini_file(file, which))
+            members.emplace_back(section.name, plan(section, members.end()));
     }
 
     position find(std::string_view name, position end)
@@ -56,16 +63,23 @@ struct configured_pools::state
     }
 
     const std::filesystem::path file;
+    const std::optional<pool_sections> which;
     const adjustment adjust;
     std::list<member> members;
     std::mutex reloading;
 };
 
 configured_pools::configured_pools(std::filesystem::path file, adjustment adjust)
-    : state_(std::make_unique<state>(std::move(file), std::move(adjust)))
+    : state_(std::make_unique<state>(std::move(file), std::nullopt, std::move(adjust)))
 {
-    for (const detail::ini_section& section : detail::read_ini_file(state_->file))
-        state_->members.emplace_back(section.name, state_->plan(section, state_->members.end()));
+    state_->make_pools();
+}
+
+configured_pools::configured_pools(std::filesystem::path file, pool_sections which,
+                                   adjustment adjust)
+    : state_(std::make_unique<state>(std::move(file), std::move(which), std::move(adjust)))
+{
+    state_->make_pools();
 }
 
 configured_pools::~configured_pools() = default;
@@ -73,9 +87,13 @@ configured_pools::~configured_pools() = default;
 pool& configured_pools::at(std::string_view name) const
 {
     const auto found = state_->find(name, state_->members.end());
-    if (found == state_->members.end())
-        detail::refuse_file(state_->file, 0, "has no section for " + detail::pool_label(name));
-    return found->workers;
+    if (found != state_->members.end())
+        return found->workers;
+    // Adding the section would not help, and it may well be there.
+    if (state_->which && !state_->which->contains(name))
+        detail::refuse_file(state_->file, 0,
+                            detail::pool_label(name) + " is not among the program's pool_sections");
+    detail::refuse_file(state_->file, 0, "has no section for " + detail::pool_label(name));
 }
 
 std::vector<std::reference_wrapper<pool>> configured_pools::all() const
@@ -89,7 +107,8 @@ std::vector<std::reference_wrapper<pool>> configured_pools::all() const
 std::vector<std::string> configured_pools::reload()
 {
     const std::lock_guard one_at_a_time(state_->reloading);
-    const std::vector<detail::ini_section> sections = detail::read_ini_file(state_->file);
+    const std::vector<detail::ini_section> sections =
+        detail::read_ini_file(state_->file, state_->which);
 
     std::vector<std::pair<state::position, detail::pool_plan>> plans;
     std::vector<std::string> changes;

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/config.hpp>
+
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,9 +32,14 @@ struct ini_section
     [[noreturn]] void refuse(std::string_view key, const std::string& problem) const;
 };
 
-/// At least one section. No two sections have the same name, nor two entries of one the same key.
+/// The sections that are pools: those in `which`, or all of them without it. There is at least one.
+/// No two have the same name, nor two entries of one the same key.
 /// @throws config_error
-std::vector<ini_section> read_ini_file(const std::filesystem::path& file);
+std::vector<ini_section> read_ini_file(const std::filesystem::path& file,
+                                       const std::optional<pool_sections>& which);
+
+/// `text` without the spaces, and then the pair of quotes, that are round it.
+std::string unquoted(std::string text);
 
 /// Throws `config_error`. `line` may be 0.
 [[noreturn]] void refuse_file(const std::filesystem::path& file, std::size_t line,

@@ -4,10 +4,13 @@
 
 #include "pool_section.hpp"
 
+#include "quoting.hpp"
 #include "values.hpp"
 
 #include <spillway/detail/text.hpp>
 
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
@@ -79,7 +82,8 @@ void read_max_wait(const std::string& text, pool_plan& plan, const spill_targets
     duration max_wait{};
     read_value(text, max_wait);
     if (max_wait == duration::zero())
-        throw std::invalid_argument("must be positive; for no waiting, write queue = synchronous");
+        throw std::invalid_argument(
+            "must be positive; for no waiting, remove it and write queue = synchronous");
     if (max_wait == duration::max())
         return;
     const std::size_t capacity = plan.settings.queue.capacity().value_or(0);
@@ -105,15 +109,16 @@ policy read_policy(const std::string& text, pool_plan& plan, const spill_targets
     }
     if (name == "wait_for_room_up_to") {
         duration limit{};
-        read_value(argument, limit);
+        read_value(unquoted(argument), limit);
         return wait_for_room_up_to(limit);
     }
     if (name == "spill_to") {
-        pool* const target = targets(argument);
+        // The quotes may be part of a pool's name.
+        plan.spill_target = targets(argument) ? argument : unquoted(argument);
+        pool* const target = targets(plan.spill_target);
         if (!target)
             throw std::invalid_argument("must name a pool that is above this one in the file, "
                                         "and was so at the start");
-        plan.spill_target = argument;
         return spill_to(target->get_executor());
     }
     throw std::invalid_argument("is not caller_runs, wait_for_room, wait_for_room_up_to TIME, "
@@ -168,7 +173,7 @@ void check_keys(const ini_section& section)
 {
     for (const ini_entry& entry : section.entries) {
         if (std::ranges::count(pool_keys, entry.key, &pool_key::name) == 0) {
-            std::string problem = entry.key + " is not a key; the keys are";
+            std::string problem = start_of(entry.key) + " is not a key; the keys are";
             for (const pool_key& known : pool_keys)
                 problem.append(" ").append(known.name);
             section.refuse(entry.key, problem);
@@ -190,16 +195,14 @@ void check_queue(const ini_section& section, const queue_options& queue)
                        "when_full is missing, and a queue that can fill needs it");
 }
 
-std::string start_of(const std::string& value)
-{
-    constexpr std::size_t longest = 80;
-    return value.size() > longest ? value.substr(0, longest) + "..." : value;
-}
-
-// The core's messages are "spillway: FIELD (VALUE) PROBLEM".
+// The core's messages are "spillway: FIELD (VALUE) PROBLEM", and advise in terms of C++.
 [[noreturn]] void refuse_as_the_core_did(const ini_section& section, std::string problem)
 {
     problem.erase(0, problem.find(' ') + 1);
+    boost::replace_all(problem, "use a bounded queue", "make queue a capacity");
+    boost::replace_all(problem, "or growth_order::", "or write growth = ");
+    boost::replace_all(problem, "growth_order::", "growth = ");
+    boost::erase_all(problem, "; for no limit, use duration::max()"); // only after an adjustment
     section.refuse(problem.substr(0, problem.find(' ')), problem);
 }
 
@@ -254,7 +257,7 @@ std::vector<std::string> live_changes(const ini_section& section, const pool_pla
         change.append(" from ").append(before).append(" to ").append(after);
         if (!key.changes_live)
             section.refuse(key.name, "changing " + change + " needs a restart");
-        changes.push_back(pool_label(section.name) + ": " + printable(change));
+        changes.push_back(visible(pool_label(section.name) + ": " + change));
     }
     return changes;
 }

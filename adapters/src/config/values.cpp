@@ -10,6 +10,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -61,7 +62,7 @@ std::string_view take_until(std::string_view& text, std::size_t end)
 }
 
 // Takes one number and its unit from `text`, and returns them in ticks.
-long double take_time(std::string_view& text)
+long double take_time(std::string_view& text, std::set<duration>& units_seen)
 {
     const std::string_view digits = take_until(text, text.find_first_not_of("0123456789."));
     const std::string_view name = take_until(text, text.find_first_of("0123456789. \t"));
@@ -73,6 +74,10 @@ long double take_time(std::string_view& text)
     if (error != std::errc() || end != digits.data() + digits.size() || unit == time_units.end())
         throw std::invalid_argument(
             "is not a time; write a number and a unit, such as 30s, 500 ms or 1.5 min, or never");
+    // Likely an old value left beside a new one, and nobody means their sum.
+    if (!units_seen.insert(unit->length).second)
+        throw std::invalid_argument(
+            "has the same unit twice; write one time, such as 90s or 1min 30s");
     return static_cast<long double>(number) * static_cast<long double>(unit->length.count());
 }
 
@@ -90,6 +95,11 @@ unsigned take_cpu(std::string_view& text)
     unsigned cpu = 0;
     read_integer(digits, cpu);
     return cpu;
+}
+
+void check_cpu(unsigned cpu)
+{
+    validate({.queue = unbounded(), .cpu_affinity = {cpu}});
 }
 
 bool take_mark(std::string_view& text, char mark)
@@ -137,9 +147,10 @@ void read_value(const std::string& text, duration& span)
         return;
     }
     long double ticks = 0;
+    std::set<duration> units_seen;
     std::string_view rest = lower;
     do
-        ticks += take_time(rest);
+        ticks += take_time(rest, units_seen);
     while (!rest.empty());
     if (ticks >= static_cast<long double>(duration::max().count()))
         throw std::invalid_argument("is too long; for no limit, write never");
@@ -163,9 +174,11 @@ void read_value(const std::string& text, std::vector<unsigned>& cpus)
     do {
         const unsigned first = take_cpu(rest);
         const unsigned last = take_mark(rest, '-') ? take_cpu(rest) : first;
-        if (last < first)
+        if (last < first) {
+            check_cpu(first); // or the advice would be refused in its turn
             throw std::invalid_argument("has a range that runs backwards; write " +
                                         std::to_string(last) + '-' + std::to_string(first));
+        }
         ranges.emplace_back(first, last);
         highest = std::max(highest, last);
     } while (take_mark(rest, ','));
@@ -173,7 +186,7 @@ void read_value(const std::string& text, std::vector<unsigned>& cpus)
         throw std::invalid_argument(not_a_cpu_list);
 
     // The core's limit comes first, and no CPU is listed twice, so that no text takes much memory.
-    validate({.queue = unbounded(), .cpu_affinity = {highest}});
+    check_cpu(highest);
     std::ranges::sort(ranges);
     cpus.clear();
     for (const auto& [first, last] : ranges) {

@@ -98,7 +98,7 @@ asio::awaitable<std::optional<response>> connection::next_response()
         co_return std::nullopt;
     const bool is_last = is_stopping_ && buffer_.size() == 0; // pipelined requests count too
     reply->version(asked.version());
-    reply->keep_alive(asked.keep_alive() && !is_last);
+    reply->keep_alive(limits_.keep_alive && asked.keep_alive() && !is_last);
     if (asked.method() == http::verb::head)
         reply->body().clear();
     co_return reply;

@@ -26,9 +26,10 @@ using request_handler = std::function<asio::awaitable<response>(const request&)>
 struct http_limits
 {
     std::chrono::milliseconds timeout{30'000}; ///< To read one request, or to write one response.
-    std::size_t connections = 10'000;          ///< More wait in the kernel's backlog.
+    std::size_t connections = 10'000;          ///< More get only a health check, or 503.
     std::size_t body_bytes = 65'536;
     bool cancel_on_hang_up = true;
+    bool keep_alive = true; ///< Whether a connection may have more than one request.
 };
 
 /// A response of one line of plain text.

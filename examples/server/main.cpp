@@ -14,6 +14,8 @@
 #include <spillway/log.hpp>
 #include <spillway/monitor.hpp>
 
+#include <boost/asio/steady_timer.hpp>
+
 #include <iostream>
 #include <thread>
 #include <vector>
@@ -40,8 +42,13 @@ int serve(const settings& chosen, const routes& handler, pool_list backends)
 
     pool_list pools = std::move(backends);
     pools.insert(pools.begin(), io);
+    const auto leave = [&] { // on a thread of its own, while every pool is open
+        server.give_notice();
+        std::this_thread::sleep_for(chosen.notice);
+        server.stop();
+    };
     spillway::graceful_stop stop(
-        {.on_stop = [&] { server.stop(); }, .pools = pools, .grace = chosen.grace});
+        {.on_stop = leave, .pools = pools, .grace = chosen.notice + chosen.grace});
     announce(server);
     io.run();
 
@@ -55,6 +62,7 @@ int serve(const settings& chosen, const routes& handler, pool_list backends)
 
 int serve_with_usual_pools(const settings& chosen)
 {
+    const reloader on_hangup(nullptr);
     spillway::pool slow(spillway::logged({
         .name = "slow",
         .max_threads = 200,
@@ -75,7 +83,7 @@ int serve_with_configured_pools(const settings& chosen)
     spillway::configured_pools pools(*chosen.config_file, [](spillway::options from_file) {
         return spillway::logged(std::move(from_file));
     });
-    const reloader on_hangup(pools);
+    const reloader on_hangup(&pools);
     const pool_list all = pools.all(); // a pool may spill to one before it, so the last goes first
     return serve(chosen, routes(&pools.at("slow"), &pools.at("cpu"), chosen.deadline),
                  {all.rbegin(), all.rend()});
@@ -86,11 +94,17 @@ int serve_on_shared_threads(settings chosen)
 {
     // The work blocks its connection, so watching would only add turns in the one queue.
     chosen.limits.cancel_on_hang_up = false;
+    const reloader on_hangup(nullptr);
     asio::io_context io;
     listener server(io.get_executor(), chosen.endpoint, chosen.limits,
                     routes(nullptr, nullptr, chosen.deadline));
     asio::signal_set signals(io, SIGTERM, SIGINT);
-    signals.async_wait([&](const boost::system::error_code&, int) { server.stop(); });
+    asio::steady_timer notice(io);
+    signals.async_wait([&](const boost::system::error_code&, int) {
+        server.give_notice();
+        notice.expires_after(chosen.notice);
+        notice.async_wait([&](const boost::system::error_code&) { server.stop(); });
+    });
     announce(server);
 
     std::vector<std::jthread> group(*chosen.shared_threads);

@@ -17,7 +17,8 @@ namespace example {
 class reloader
 {
 public:
-    explicit reloader(spillway::configured_pools& pools) : pools_(pools) { await_signal(); }
+    /// With null, a SIGHUP is only logged. Left alone, it would end the process.
+    explicit reloader(spillway::configured_pools* pools) : pools_(pools) { await_signal(); }
 
     ~reloader()
     {
@@ -38,14 +39,18 @@ private:
 
     void reload()
     try {
-        for (const std::string& change : pools_.reload())
+        if (pools_ == nullptr) {
+            log_info("nothing to reload: the server was started without --config");
+            return;
+        }
+        for (const std::string& change : pools_->reload())
             log_info(change);
         log_info("reloaded");
     } catch (const spillway::config_error& error) {
         log_error(std::string("not reloaded: ") + error.what());
     }
 
-    spillway::configured_pools& pools_;
+    spillway::configured_pools* pools_;
     boost::asio::thread_pool thread_{1};
     boost::asio::signal_set hangup_{thread_, SIGHUP};
 };

@@ -52,10 +52,12 @@ std::optional<settings> parse_command_line(int argc, char** argv)
         "an INI file with the pools [slow] and [cpu]; SIGHUP reloads it");
     add("shared", po::value<int>()->value_name("THREADS"),
         "for comparison: no pools, but one io_context on this many threads");
-    add("max-connections", number(chosen.limits.connections), "more wait to be accepted");
+    add("max-connections", number(chosen.limits.connections), "more get only /health, or 503");
     add("timeout-ms", number(chosen.limits.timeout.count()), "to read a request or write a reply");
     add("deadline-ms", number(chosen.deadline.count()), "to answer a request; then it gets 504");
-    add("grace-ms", number(chosen.grace.count()), "for the pools to finish after SIGTERM");
+    add("notice-ms", number(chosen.notice.count()),
+        "after SIGTERM, /health says 503 for this long before the port closes");
+    add("grace-ms", number(chosen.grace.count()), "for the pools to finish after that");
 
     po::variables_map given;
     const po::positional_options_description none;
@@ -74,6 +76,7 @@ std::optional<settings> parse_command_line(int argc, char** argv)
     chosen.limits.timeout =
         std::chrono::milliseconds(number_between(given, "timeout-ms", 1, hour_ms));
     chosen.deadline = std::chrono::milliseconds(number_between(given, "deadline-ms", 1, hour_ms));
+    chosen.notice = std::chrono::milliseconds(number_between(given, "notice-ms", 0, hour_ms));
     chosen.grace = std::chrono::milliseconds(number_between(given, "grace-ms", 0, hour_ms));
     if (given.contains("config"))
         chosen.config_file = given["config"].as<std::string>();

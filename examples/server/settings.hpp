@@ -17,6 +17,7 @@ struct settings
     asio::ip::tcp::endpoint endpoint;
     http_limits limits;
     std::chrono::milliseconds deadline{5'000};
+    std::chrono::milliseconds notice{1'000};
     std::chrono::milliseconds grace{10'000};
     std::optional<std::string> config_file;
     std::optional<std::size_t> shared_threads;

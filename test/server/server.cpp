@@ -400,9 +400,11 @@ BOOST_AUTO_TEST_CASE(a_client_that_has_hung_up_does_not_keep_its_connection)
 {
     const server_process server({"--port=0", "--max-connections=1", "--timeout-ms=600000"});
     for (int i = 0; i < 50; ++i) {
-        client user(server);
-        user.send(get_text("/fast") + "GET /fa").stop_sending();
-        BOOST_REQUIRE(eventually([&] { return user.has_reply(); }));
+        BOOST_REQUIRE(eventually([&] { // the last one's place may not be free yet
+            client user(server);
+            user.send(get_text("/fast") + "GET /fa").stop_sending();
+            return user.receive().result_int() == 200U;
+        }));
     }
 }
 
@@ -437,16 +439,18 @@ BOOST_AUTO_TEST_CASE(the_usual_slow_pool_sizes_itself_and_logs_why)
     server.await_output("pool \"slow\": the thread limit moved from 1 to ");
 }
 
-BOOST_AUTO_TEST_CASE(connections_over_the_limit_wait_their_turn)
+BOOST_AUTO_TEST_CASE(a_connection_over_the_limit_gets_one_answer)
 {
     const server_process server({"--port=0", "--max-connections=1"});
     std::optional<client> first(server);
-    client second(server);
-    second.send(get_text("/fast"));
-    BOOST_TEST(first->get("/slow?ms=60").result_int() == 200U);
-    BOOST_TEST(!second.has_reply());
+    for (const auto& [target, status] : {std::pair{"/fast", 503U}, {"/health?x", 200U}}) {
+        client over(server);
+        BOOST_TEST(over.send(get_text(target) + get_text(target)).receive().result_int() == status);
+        BOOST_TEST(over.is_closed());
+    }
+    BOOST_TEST(first->get("/fast").result_int() == 200U);
     first.reset();
-    BOOST_TEST(second.receive().result_int() == 200U);
+    BOOST_TEST(eventually([&] { return client(server).get("/fast").result_int() == 200U; }));
 }
 
 BOOST_AUTO_TEST_CASE(it_recovers_from_running_out_of_file_descriptors)
@@ -470,16 +474,19 @@ BOOST_AUTO_TEST_CASE(it_recovers_from_running_out_of_file_descriptors)
 BOOST_AUTO_TEST_CASE(sigterm_loses_no_request_that_has_begun_to_arrive)
 {
     for (arguments mode : {any_port, shared}) {
-        mode.emplace_back("--max-connections=4");
-        const bool has_pools = mode.size() == any_port.size() + 1;
+        const bool has_pools = mode == any_port;
+        mode.insert(mode.end(), {"--max-connections=4", "--notice-ms=0"});
         server_process server(mode, has_pools ? tiny_pools() : "");
         client idle(server), half_sent(server), working(server), pipelining(server);
+        std::deque<client> spare;
+        while (spare.size() < 64)
+            spare.emplace_back(server);
         client in_backlog(server);
         BOOST_TEST(idle.get("/fast").keep_alive());
         half_sent.send("GET /cpu?n=9 HT");
         working.send(get_text("/slow?ms=400"));
         pipelining.send(get_text("/slow?ms=400") + get_text("/fast"));
-        in_backlog.send(get_text("/fast"));
+        in_backlog.send(get_text("/health")); // answered even if a spare place comes free first
         server.signal(SIGTERM);
 
         BOOST_TEST(idle.is_closed());
@@ -487,15 +494,17 @@ BOOST_AUTO_TEST_CASE(sigterm_loses_no_request_that_has_begun_to_arrive)
         const response last = half_sent.send("TP/1.1\r\n\r\n").receive();
         BOOST_TEST(last.result_int() == 200U);
         BOOST_TEST(!last.keep_alive());
-        for (client* each : {&working, &pipelining, &pipelining, &in_backlog})
+        for (client* each : {&working, &pipelining, &pipelining})
             BOOST_TEST(each->receive().result_int() == 200U);
+        BOOST_TEST(in_backlog.receive().body().find("healthy") != std::string::npos);
         BOOST_TEST(server.exit_code() == 0);
     }
 }
 
 BOOST_AUTO_TEST_CASE(work_that_outlasts_the_grace_period_is_stopped)
 {
-    server_process server({"--port=0", far_deadline, "--grace-ms=50"}, tiny_pools());
+    server_process server({"--port=0", far_deadline, "--notice-ms=0", "--grace-ms=50"},
+                          tiny_pools());
     client running(server), queued(server);
     running.send(get_text("/slow?ms=60000"));
     queued.send(get_text("/slow?ms=60000"));
@@ -536,6 +545,7 @@ BOOST_AUTO_TEST_CASE(a_bad_start_names_its_cause)
         {{"--port=" + std::to_string(first.port())}, "Address already in use"},
         {{"--address=here"}, "\"here\""},
         {{"--deadline-ms=0"}, "--deadline-ms is 0"},
+        {{"--notice-ms=-1"}, "--notice-ms is -1"},
         {{"--shared=0"}, "--shared is 0"},
         {{"--shared=1", "--config=x"}, "takes no --config"},
         {{"--config=/no/such/file"}, "/no/such/file"},

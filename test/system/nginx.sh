@@ -3,7 +3,7 @@
 #
 # Two example servers behind a real nginx with the shipped configuration: a refusal is retried on
 # the other server, a client cannot choose its tenant or priority, and SIGTERM to one of them under
-# load loses no request.
+# load loses no request. First, one server alone: what a balancer's health check sees.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source test/system/common.bash
@@ -21,15 +21,63 @@ slow_pool() {
     get "http://$1/stats" | jq -e ".pools[] | select(.name == \"slow\") | $2"
 }
 
+# Usage: says STATUS PATH
+says() {
+    [[ $(curl --silent --max-time 10 --output /dev/null --write-out '%{http_code}' \
+        "http://$server_address$2") == "$1" ]]
+}
+
+open_files() {
+    local files=("/proc/$server_pid/fd"/*)
+    echo "${#files[@]}"
+}
+
+# Usage: check_alone NAME [OPTION...]
+check_alone() {
+    local client clients=() most check
+    start_server "$@" --max-connections 2 --notice-ms 60000
+    local socket=/dev/tcp/${server_address/://}
+    most=$(($(open_files) + 2 + 64 + 4)) # the limit, the spare connections, and the server's own
+
+    kill -HUP "$server_pid"
+    await "SIGHUP to be logged" grep 'nothing to reload' "$scratch/$1.log"
+
+    while ((${#clients[@]} < 100)); do # two take the places, and the others stay silent too
+        exec {client}<>"$socket"
+        clients+=("$client")
+    done
+    says 200 /health &
+    check=$!
+    while kill -0 "$check" 2>/dev/null; do
+        (($(open_files) <= most)) || fail "the connections are not bounded"
+    done
+    wait "$check" || fail "no health check was answered at the limit"
+    says 503 /fast || fail "a request over the limit was not refused"
+
+    kill -TERM "$server_pid"
+    await "the health check to fail" says 503 /health
+    for client in "${clients[@]}"; do
+        exec {client}<&-
+    done
+    await "a request to be served during the notice" says 200 '/slow?ms=1'
+    says 503 /health || fail "the health check passed again"
+    kill -KILL "$server_pid" # the end of a notice is tested below
+    wait "$server_pid" 2>/dev/null || true
+}
+
+echo "A server survives SIGHUP, answers its health check when full, and fails it before it stops"
+check_alone alone
+check_alone shared --shared 2
+
 give_slow_threads first 1
 give_slow_threads second 32
 start_server first --deadline-ms 20000 --config "$scratch/first.ini"
 first=$server_address first_pid=$server_pid
-start_server second --deadline-ms 20000 --config "$scratch/second.ini"
+start_server second --deadline-ms 20000 --notice-ms 0 --config "$scratch/second.ini"
 second=$server_address
 
 # nginx cannot listen on port 0, so it takes a port that a server has just been given and let go.
-start_server placeholder
+start_server placeholder --notice-ms 0
 proxy=$server_address
 kill "$server_pid"
 wait "$server_pid"

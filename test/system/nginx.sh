@@ -96,7 +96,8 @@ logged() {
 
 echo "A refusal is retried on the other server"
 for _ in running queued; do
-    get "http://$first/slow?ms=3000" >/dev/null &
+    # As the tenant that nginx will name: another one would be let past the bound.
+    get "http://$first/slow?ms=3000" -H 'X-Tenant: 127.0.0.1' >/dev/null &
     fillers+=($!)
 done
 await "the first server to be full" slow_pool "$first" '.queued == 1'

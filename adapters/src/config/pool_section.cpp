@@ -66,7 +66,9 @@ void read_queue(const std::string& text, pool_plan& plan, const spill_targets&)
             throw std::invalid_argument("is not a whole number; for a bound in time, use max_wait");
         read_value(text, capacity);
         if (capacity == 0) // other servers take it to mean no limit
-            throw std::invalid_argument("is ambiguous; write synchronous or unbounded");
+            throw std::invalid_argument(
+                "is ambiguous; write a capacity above 0, synchronous (with no max_wait) or "
+                "unbounded (with no max_wait or when_full)");
     }
     plan.settings.queue = queue_of(capacity, std::nullopt, reject);
 }

@@ -7,10 +7,13 @@ groups:
   - name: spillway
     rules:
       - alert: SpillwayRefusing
+        # I/O handlers count as submitted, but are never refused, and would dilute the share.
         expr: |
           sum without (outcome) (
             rate(spillway_ended_tasks_total{outcome=~"rejected|dropped|expired"}[5m])
-          ) / rate(spillway_submitted_tasks_total[5m]) > 0.05
+          ) / (
+            rate(spillway_submitted_tasks_total[5m]) - rate(spillway_io_handlers_total[5m]) > 0
+          ) > 0.05
         labels: {severity: critical}
         annotations:
           summary: 'Pool {{ $labels.name }} refuses {{ $value | humanizePercentage }} of its tasks.'
@@ -42,7 +45,9 @@ groups:
 
       - alert: SpillwayCallersRunTasks
         expr: |
-          rate(spillway_caller_ran_tasks_total[5m]) / rate(spillway_submitted_tasks_total[5m]) > 0.05
+          rate(spillway_caller_ran_tasks_total[5m]) / (
+            rate(spillway_submitted_tasks_total[5m]) - rate(spillway_io_handlers_total[5m]) > 0
+          ) > 0.05
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -10,12 +10,15 @@ tests:
     interval: 1m
     input_series:
       - {series: 'spillway_submitted_tasks_total{name="bad"}', values: 0+100x15}
+      - {series: 'spillway_io_handlers_total{name="bad"}', values: 0+0x15}
       - {series: 'spillway_ended_tasks_total{name="bad",outcome="rejected"}', values: 0+15x15}
       - {series: 'spillway_ended_tasks_total{name="bad",outcome="expired"}', values: 0+5x15}
       - {series: 'spillway_ended_tasks_total{name="bad",outcome="completed"}', values: 0+80x15}
       - {series: 'spillway_submitted_tasks_total{name="good"}', values: 0+100x15}
+      - {series: 'spillway_io_handlers_total{name="good"}', values: 0+0x15}
       - {series: 'spillway_ended_tasks_total{name="good",outcome="rejected"}', values: 0+4x15}
       - {series: 'spillway_submitted_tasks_total{name="idle"}', values: 9+0x15}
+      - {series: 'spillway_io_handlers_total{name="idle"}', values: 0+0x15}
       - {series: 'spillway_ended_tasks_total{name="idle",outcome="rejected"}', values: 9+0x15}
     alert_rule_test:
       - alertname: SpillwayRefusing
@@ -23,6 +26,33 @@ tests:
         exp_alerts:
           - exp_labels: {name: bad, severity: critical}
             exp_annotations: {summary: 'Pool bad refuses 20% of its tasks.'}
+
+  - name: I/O handlers do not hide 50 of 100 requests
+    interval: 1m
+    input_series:
+      - {series: 'spillway_submitted_tasks_total{name="bad"}', values: 0+1400x15}
+      - {series: 'spillway_io_handlers_total{name="bad"}', values: 0+1300x15}
+      - {series: 'spillway_ended_tasks_total{name="bad",outcome="rejected"}', values: 0+50x15}
+      - {series: 'spillway_caller_ran_tasks_total{name="bad"}', values: 0+25x15}
+      - {series: 'spillway_submitted_tasks_total{name="good"}', values: 0+1400x15}
+      - {series: 'spillway_io_handlers_total{name="good"}', values: 0+1300x15}
+      - {series: 'spillway_ended_tasks_total{name="good",outcome="rejected"}', values: 0+4x15}
+      - {series: 'spillway_caller_ran_tasks_total{name="good"}', values: 0+4x15}
+      - {series: 'spillway_submitted_tasks_total{name="only_io"}', values: 0+1300x15}
+      - {series: 'spillway_io_handlers_total{name="only_io"}', values: 0+1300x15}
+      - {series: 'spillway_ended_tasks_total{name="only_io",outcome="rejected"}', values: 0+0x15}
+      - {series: 'spillway_caller_ran_tasks_total{name="only_io"}', values: 0+0x15}
+    alert_rule_test:
+      - alertname: SpillwayRefusing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: critical}
+            exp_annotations: {summary: 'Pool bad refuses 50% of its tasks.'}
+      - alertname: SpillwayCallersRunTasks
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {name: bad, severity: warning}
+            exp_annotations: {summary: 'Callers run 25% of the tasks of pool bad.'}
 
   - name: SpillwayQueueFilling
     interval: 1m
@@ -106,8 +136,10 @@ tests:
     interval: 1m
     input_series:
       - {series: 'spillway_submitted_tasks_total{name="bad"}', values: 0+100x15}
+      - {series: 'spillway_io_handlers_total{name="bad"}', values: 0+0x15}
       - {series: 'spillway_caller_ran_tasks_total{name="bad"}', values: 0+25x15}
       - {series: 'spillway_submitted_tasks_total{name="good"}', values: 0+100x15}
+      - {series: 'spillway_io_handlers_total{name="good"}', values: 0+0x15}
       - {series: 'spillway_caller_ran_tasks_total{name="good"}', values: 0+1x15}
     alert_rule_test:
       - {alertname: SpillwayCallersRunTasks, eval_time: 4m, exp_alerts: []}

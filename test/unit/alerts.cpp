@@ -121,6 +121,15 @@ BOOST_FIXTURE_TEST_CASE(refusals_and_caller_runs_raise_at_once_and_clear_when_th
     BOOST_TEST(run(30) == "");
 }
 
+BOOST_FIXTURE_TEST_CASE(spills_raise_at_once_and_clear_when_they_cease, tracked)
+{
+    stats.spilled = 7;
+    BOOST_TEST(run(2) == "");
+    BOOST_TEST(run(30, [this] { stats.spilled += 3; }) == "+spills@0 ");
+    BOOST_TEST(message == R"(pool "db": spills raised: 3 spilled since the last check)");
+    BOOST_TEST(run(30) == "-spills@10 ");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_stuck_task_and_a_lagging_loop, tracked)
 {
     BOOST_TEST(run(60, [this] { stats.longest_running += 1s; }) == "+stuck_task@29 ");

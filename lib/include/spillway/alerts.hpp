@@ -21,6 +21,7 @@ enum class alert_kind : unsigned char {
     stuck_task,       ///< One task has run for too long.
     event_loop_lag,   ///< Ready I/O handlers wait too long for a worker.
     starved,          ///< Every unreserved worker waits, and the queue stands still.
+    spills,           ///< Tasks are going to the target of `spill_to`.
 };
 
 /// The name as it is written in code.
@@ -43,8 +44,8 @@ struct alert_thresholds
     saturating_duration stuck_task = std::chrono::seconds(30);
     saturating_duration event_loop_lag = std::chrono::milliseconds(100);
 
-    /// How long a level must stay at its threshold. Refusals, caller-runs and a stuck task are
-    /// raised as soon as they are seen.
+    /// How long a level must stay at its threshold. Refusals, caller-runs, spills and a stuck task
+    /// are raised as soon as they are seen.
     saturating_duration raise_after = std::chrono::seconds(5);
 
     /// An alert clears when its level has been below this share of its threshold for `clear_after`.
@@ -63,7 +64,7 @@ public:
     explicit alert_tracker(std::string pool_name, const alert_thresholds& thresholds = {});
 
     /// Returns the alerts that this snapshot raises or clears. Counters are compared with the last
-    /// snapshot's, so the first shows no refusals or caller-runs.
+    /// snapshot's, so the first shows no refusals, caller-runs or spills.
     std::vector<alert> observe(const pool_stats& stats, time_point time);
 
     /// Clears every raised alert, for a pool that is gone.
@@ -90,7 +91,7 @@ private:
     std::optional<pool_stats> last_;
     time_point queue_moved_{};
     std::uint64_t most_ordinary_starts_ = 0;
-    std::array<condition, static_cast<std::size_t>(alert_kind::starved) + 1> conditions_{};
+    std::array<condition, static_cast<std::size_t>(alert_kind::spills) + 1> conditions_{};
 };
 
 } // namespace spillway

@@ -80,7 +80,7 @@ const char* name_of(alert_kind kind) noexcept
 {
     static constexpr std::array names{"high_utilisation", "queue_filling", "refusals",
                                       "caller_runs",      "stuck_task",    "event_loop_lag",
-                                      "starved"};
+                                      "starved",          "spills"};
     return names[static_cast<std::size_t>(kind)];
 }
 
@@ -160,6 +160,9 @@ alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& st
     case alert_kind::caller_runs:
         return counted(detail::increase(last.caller_ran, stats.caller_ran),
                        " ran on callers since the last check");
+    case alert_kind::spills:
+        return counted(detail::increase(last.spilled, stats.spilled),
+                       " spilled since the last check");
     case alert_kind::stuck_task:
         return {share_of(stats.longest_running, thresholds_.stuck_task),
                 {},

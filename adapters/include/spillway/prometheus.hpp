@@ -2,15 +2,32 @@
 #pragma once
 
 #include <spillway/detail/config.hpp>
+#include <spillway/options.hpp>
 #include <spillway/stats.hpp>
 
 #include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace spillway {
+
+/// The options that decide what a pool does under load, and that `pool_stats` does not have.
+struct published_settings
+{
+    std::optional<std::size_t> capacity;   ///< As it was set, also under a bound in time.
+    std::optional<std::string> when_full;  ///< The policy's name; nothing for an unbounded queue.
+    duration wait_limit = duration::max(); ///< That of `wait_for_room_up_to`.
+    duration max_queue_time = duration::max();
+    duration keep_alive{};
+    growth_order growth = growth_order::queue_first;
+    std::size_t permits = 0;
+    std::size_t max_waiting = 0;
+};
 
 /// One pool's statistics, under a name that is fit to publish.
 struct pool_snapshot
@@ -23,6 +40,12 @@ struct pool_snapshot
     /// In tenants' names, control characters and invalid UTF-8 are written as `\xNN`, and a
     /// backslash is doubled. So different names stay different.
     pool_stats stats;
+
+    published_settings settings = {};
+
+    /// No other pool of the process has it, or will, whereas a name passes on when its pool is
+    /// gone.
+    std::uint64_t id = 0;
 
     /// Whether a priority other than `normal` shows in `stats`. If not, `by_priority` only repeats
     /// the pool's own figures.

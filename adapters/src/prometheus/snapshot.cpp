@@ -8,13 +8,14 @@
 #include <boost/nowide/utf/utf.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <unordered_map>
 
 namespace spillway {
 namespace {
 
-// A service, so that the name lives exactly as long as its pool.
+// A service, so that the name and the id live exactly as long as their pool.
 class published_name : public boost::asio::execution_context::service
 {
 public:
@@ -22,16 +23,33 @@ public:
 
     explicit published_name(boost::asio::execution_context& owner) : service(owner) {}
 
-    static std::optional<std::string>& of(boost::asio::execution_context& owner)
+    static published_name& of(boost::asio::execution_context& owner)
     {
-        return boost::asio::use_service<published_name>(owner).text_;
+        return boost::asio::use_service<published_name>(owner);
     }
+
+    std::optional<std::string> text;
+    const std::uint64_t pool_id = ++last_pool_id;
 
 private:
     void shutdown() override {}
 
-    std::optional<std::string> text_;
+    static inline constinit std::atomic<std::uint64_t> last_pool_id{0};
 };
+
+published_settings to_publish(const options& all)
+{
+    published_settings part{.capacity = all.queue.capacity(),
+                            .wait_limit = all.queue.when_full().wait_limit(),
+                            .max_queue_time = all.max_queue_time,
+                            .keep_alive = all.keep_alive,
+                            .growth = all.growth,
+                            .permits = all.permits,
+                            .max_waiting = all.max_waiting};
+    if (part.capacity)
+        part.when_full = all.queue.when_full().name();
+    return part;
+}
 
 // Prometheus refuses a whole scrape for one label that is not UTF-8.
 std::string printable(const std::string& name)
@@ -101,9 +119,9 @@ std::vector<pool_snapshot> snapshot_pools()
     names_in_use names;
     std::vector<pool_snapshot> pools;
     for_each_pool([&](pool& member) {
-        std::optional<std::string>& name = published_name::of(member);
-        name = names.claim(name ? *name : printable(member.name()));
-        pools.push_back({*name, member.stats()});
+        published_name& name = published_name::of(member);
+        name.text = names.claim(name.text ? *name.text : printable(member.name()));
+        pools.push_back({*name.text, member.stats(), to_publish(member.settings()), name.pool_id});
     });
     for (pool_snapshot& member : pools) {
         for (tenant_stats& each : member.stats.busiest_tenants)

@@ -8,6 +8,11 @@
 #include <boost/json/parse.hpp>
 #include <boost/test/unit_test.hpp>
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
 BOOST_AUTO_TEST_SUITE(beast_adapter)
 
 namespace http = boost::beast::http;
@@ -165,6 +170,135 @@ BOOST_AUTO_TEST_CASE(the_page_is_self_contained_and_never_parses_text_as_markup)
     for (const char* banned : {"://", "src=", "innerHTML", "insertAdjacentHTML", "document.write"})
         BOOST_TEST(page.body().find(banned) == std::string::npos, banned);
 }
+
+BOOST_AUTO_TEST_CASE(statistics_have_the_policy_and_the_limits_on_time)
+{
+    const spillway::pool db(
+        {.name = "db",
+         .queue = spillway::bounded(4, spillway::wait_for_room_up_to(std::chrono::seconds(3))),
+         .max_queue_time = std::chrono::seconds(2)});
+    const spillway::pool unbounded(1);
+    const boost::json::value pools = json_at("/stats").at("pools");
+    BOOST_TEST(pools.at(0).at("when_full") == "wait_for_room_up_to");
+    BOOST_TEST(pools.at(0).at("wait_limit_seconds").as_double() == 3);
+    BOOST_TEST(pools.at(0).at("max_queue_time_seconds").as_double() == 2);
+    for (const char* unset : {"when_full", "wait_limit_seconds", "max_queue_time_seconds"})
+        BOOST_TEST(pools.at(1).at(unset).is_null(), unset);
+}
+
+// Handlers that look at the pools as often as they can, and clear an alert as soon as they may.
+struct hasty_handlers
+{
+    spillway::status_handlers status{"",
+                                     {},
+                                     {.check_interval = std::chrono::milliseconds(1),
+                                      .thresholds = {.clear_after = std::chrono::seconds(0)}}};
+
+    boost::json::value first_pool(const std::string& target) const
+    {
+        return boost::json::parse(status(get(target)).value().body()).at("pools").at(0);
+    }
+
+    std::string history_target() const
+    {
+        return "/stats?history=" + std::to_string(first_pool("/stats").at("id").as_int64());
+    }
+
+    // The first pool, once it has a mark that starts so.
+    boost::json::value await_mark(const char* start) const
+    {
+        const auto starts = [&](const boost::json::value& mark) {
+            return mark.at("text").as_string().starts_with(start);
+        };
+        boost::json::value pool;
+        BOOST_REQUIRE(support::eventually([&] {
+            pool = first_pool(history_target());
+            const boost::json::value* const marks = pool.as_object().if_contains("marks");
+            return marks != nullptr && std::ranges::any_of(marks->as_array(), starts);
+        }));
+        return pool;
+    }
+};
+
+BOOST_AUTO_TEST_CASE(history_marks_alerts_settings_and_closing)
+{
+    spillway::pool db(small_pool("db"));
+    const hasty_handlers handlers;
+    const support::gate held;
+    support::fill(db, held);
+    BOOST_TEST(!db.try_post([] {}));
+    handlers.await_mark("refusals raised: 1 refused");
+    BOOST_TEST(handlers.await_mark("refusals cleared").at("samples").as_array().size() >= 3U);
+    db.reconfigure({.queue = spillway::bounded(5, spillway::discard)});
+    handlers.await_mark("queue 2 to 5, when_full reject to discard");
+    db.close();
+    const boost::json::value pool = handlers.await_mark("closed");
+
+    const std::int64_t since = pool.at("samples").at(1).at(0).as_int64();
+    const boost::json::value later =
+        handlers.first_pool(handlers.history_target() + ':' + std::to_string(since));
+    BOOST_TEST(later.at("samples").at(0).at(0).as_int64() > since);
+    BOOST_TEST(!handlers.first_pool("/stats").as_object().contains("samples"));
+}
+
+BOOST_AUTO_TEST_CASE(a_pool_that_takes_anothers_name_has_a_history_of_its_own)
+{
+    const hasty_handlers handlers;
+    std::optional<spillway::pool> db(std::in_place, small_pool("db"));
+    const std::string old_history = handlers.history_target();
+    db.emplace(small_pool("db"));
+    BOOST_TEST(handlers.history_target() != old_history);
+    BOOST_TEST(!handlers.first_pool(old_history).as_object().contains("samples"));
+}
+
+BOOST_AUTO_TEST_CASE(handlers_with_the_default_options_share_one_history)
+{
+    const spillway::status_handlers kept;
+    BOOST_TEST(json_at("/stats").at("run") == json_at("/stats").at("run"));
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_query_or_option_is_refused)
+{
+    std::string most = "/stats?history=1";
+    for (int id = 2; id <= 32; ++id)
+        most += ',' + std::to_string(id);
+    for (const std::string& good :
+         {most, std::string("/stats?history="), std::string("/stats?a&history=9:-1&b=c")})
+        BOOST_TEST(ask(get(good)).result_int() == 200U, good);
+    for (const char* bad : {"x", "-1", "1:x", "1:2:3", "1,,2", "99999999999999999999"})
+        BOOST_TEST(ask(get(std::string("/stats?history=") + bad)).result_int() == 400U, bad);
+    BOOST_TEST(ask(get(most + ",33")).result_int() == 400U);
+
+    BOOST_CHECK_THROW(
+        spillway::status_handlers("", {}, {.check_interval = std::chrono::seconds(0)}),
+        std::invalid_argument);
+    BOOST_CHECK_THROW(spillway::status_handlers("", {}, {.thresholds = {.utilisation = 0}}),
+                      std::invalid_argument);
+}
+
+// The sanitizers do not support a new thread in the child of a process that has several.
+#if !defined(BOOST_USE_TSAN) && !defined(BOOST_USE_ASAN)
+BOOST_AUTO_TEST_CASE(a_forked_child_keeps_a_history_of_its_own)
+{
+    spillway::pool db(small_pool("db"), spillway::held);
+    std::optional<hasty_handlers> handlers(std::in_place);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        const std::string target = handlers->history_target();
+        const auto samples = [&] {
+            return handlers->first_pool(target).at("samples").as_array().size();
+        };
+        for (const std::size_t at_first = samples(); samples() == at_first;)
+            std::this_thread::yield();
+        handlers.reset();
+        _exit(0);
+    }
+    int status = -1;
+    BOOST_TEST(waitpid(child, &status, 0) == child);
+    BOOST_TEST(status == 0);
+}
+#endif
 
 BOOST_AUTO_TEST_CASE(only_get_and_head_are_allowed)
 {

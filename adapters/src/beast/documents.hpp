@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "recorder.hpp"
+
 #include <spillway/prometheus.hpp>
 
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace spillway::detail {
 
-std::string statistics_json(const std::vector<pool_snapshot>& pools);
+std::string statistics_json(const std::vector<pool_snapshot>& pools, const history_report& history);
 
 /// `{"healthy": ..., "unhealthy_pools": [...]}`
 std::string health_json(const std::vector<pool_snapshot>& unhealthy);

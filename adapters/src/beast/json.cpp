@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "documents.hpp"
+#include "setting_changes.hpp"
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
 #include <chrono>
+#include <cmath>
 
 namespace spillway::detail {
 namespace {
@@ -15,6 +17,11 @@ namespace json = boost::json;
 double in_seconds(duration time)
 {
     return std::chrono::duration<double>(time).count();
+}
+
+json::value limit_in_seconds(duration limit)
+{
+    return limit == duration::max() ? json::value() : json::value(in_seconds(limit));
 }
 
 json::object to_json(const histogram& times)
@@ -61,6 +68,7 @@ json::object to_json(const pool_snapshot& pool)
     const pool_stats& s = pool.stats;
     json::object fields{
         {"name", pool.name},
+        {"id", pool.id},
         {"closed", s.closed},
         {"stopped", s.stopped},
         {"threads", s.threads},
@@ -74,6 +82,14 @@ json::object to_json(const pool_snapshot& pool)
         {"thread_limit", s.thread_limit},
         {"capacity", nullptr},
         {"max_wait_seconds", nullptr},
+        {"when_full", nullptr},
+        {"wait_limit_seconds", limit_in_seconds(pool.settings.wait_limit)},
+        {"max_queue_time_seconds", limit_in_seconds(pool.settings.max_queue_time)},
+        {"keep_alive_seconds", limit_in_seconds(pool.settings.keep_alive)},
+        {"growth", growth_name(pool.settings.growth)},
+        {"permits", pool.settings.permits},
+        {"max_waiting", pool.settings.max_waiting},
+        {"alerts", nullptr},
         {"active", s.active},
         {"blocked", s.blocked},
         {"queued", s.queued},
@@ -111,20 +127,62 @@ json::object to_json(const pool_snapshot& pool)
         fields["capacity"] = *s.capacity;
     if (s.max_wait)
         fields["max_wait_seconds"] = in_seconds(*s.max_wait);
+    if (pool.settings.when_full)
+        fields["when_full"] = *pool.settings.when_full;
     return fields;
+}
+
+// A row and not an object, as there are hundreds for each pool.
+json::array to_json(const sample& stretch)
+{
+    json::array row{stretch.end.count(), stretch.length.count()};
+    for (const float figure : stretch.figures) {
+        if (std::isnan(figure))
+            row.emplace_back(nullptr);
+        else
+            row.emplace_back(figure);
+    }
+    return row;
+}
+
+void add_history(json::object& pool, const history_excerpt& history)
+{
+    json::array& alerts = pool["alerts"].emplace_array();
+    for (const raised_alert& each : history.alerts)
+        alerts.emplace_back(
+            json::object{{"kind", name_of(each.kind)}, {"since_ms", each.since.count()}});
+    if (history.samples.empty())
+        return;
+
+    json::array samples, marks;
+    for (const sample& each : history.samples)
+        samples.emplace_back(to_json(each));
+    for (const mark& each : history.marks)
+        marks.emplace_back(
+            json::object{{"at_ms", each.at.count()}, {"type", each.type}, {"text", each.text}});
+    pool["samples"] = std::move(samples);
+    pool["marks"] = std::move(marks);
 }
 
 } // namespace
 
-std::string statistics_json(const std::vector<pool_snapshot>& pools)
+std::string statistics_json(const std::vector<pool_snapshot>& pools, const history_report& history)
 {
-    json::array bounds, list;
+    json::array bounds, list, columns{"end_ms", "length_ms"};
+    columns.insert(columns.end(), sample::names.begin(), sample::names.end());
     for (const duration bound : histogram::bounds)
         bounds.emplace_back(in_seconds(bound));
-    for (const pool_snapshot& pool : pools)
-        list.emplace_back(to_json(pool));
-    return json::serialize(
-        json::object{{"bucket_bounds_seconds", std::move(bounds)}, {"pools", std::move(list)}});
+    for (const pool_snapshot& pool : pools) {
+        json::object fields = to_json(pool);
+        if (const auto known = history.pools.find(pool.id); known != history.pools.end())
+            add_history(fields, known->second);
+        list.emplace_back(std::move(fields));
+    }
+    return json::serialize(json::object{{"run", history.run},
+                                        {"now_ms", history.now.count()},
+                                        {"sample_columns", std::move(columns)},
+                                        {"bucket_bounds_seconds", std::move(bounds)},
+                                        {"pools", std::move(list)}});
 }
 
 std::string health_json(const std::vector<pool_snapshot>& unhealthy)

@@ -25,21 +25,32 @@ std::string_view live_page() noexcept
     --blue: #62a5ff; --amber: #f0b04a; --red: #ff7580; --green: #4cc98a;
   }
 }
-body { margin: 0; padding: 16px 20px; background: var(--page); color: var(--text);
+body { margin: 0; padding: 0 20px 16px; background: var(--page); color: var(--text);
   font: 13px/1.4 system-ui, sans-serif; font-variant-numeric: tabular-nums; }
 header { display: flex; flex-wrap: wrap; align-items: baseline; gap: 2px 12px; }
+body > header { position: sticky; top: 0; z-index: 1; padding: 14px 0 6px; background: var(--page); }
+#trouble, #health { color: var(--red); font-weight: 600; }
+#trouble button { max-width: 80vw; margin-right: 10px; padding: 0; border: 0; background: none;
+  color: inherit; font: inherit; text-decoration: underline; cursor: pointer; white-space: nowrap;
+  overflow: hidden; text-overflow: ellipsis; vertical-align: bottom; }
+#span { margin-left: auto; font: inherit; }
 h1 { margin: 0; font-size: 18px; }
 h2 { margin: 0; font-size: 15px; white-space: pre-wrap; overflow-wrap: anywhere; }
-section { margin-top: 12px; padding: 12px 16px; border: 1px solid var(--rule); border-radius: 8px;
-  background: var(--card); }
+section { margin-bottom: 12px; padding: 12px 16px; border: 1px solid var(--rule); border-radius: 8px;
+  background: var(--card); scroll-margin-top: 130px; }
 .state { padding: 0 8px; border: 1px solid; border-radius: 10px; }
-.limits, #status { color: var(--faint); }
+.limits, .totals, #status, time { color: var(--faint); }
 .stale #status { color: var(--red); }
 .stale main { opacity: .5; }
+.totals { margin-left: auto; }
+.marks { max-height: 5.6em; margin: 8px 0 0; padding: 0; list-style: none; overflow-y: auto;
+  font-size: 12px; overflow-wrap: anywhere; }
+.marks:empty { display: none; }
+time { margin-right: 8px; }
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(270px, 1fr));
-  gap: 12px 24px; margin-top: 8px; }
+  align-items: end; gap: 12px 24px; margin-top: 8px; }
 figure { margin: 0; min-width: 0; }
-figcaption { display: flex; gap: 6px; white-space: nowrap; overflow: hidden; font-size: 12px; }
+figcaption { display: flex; flex-wrap: wrap; gap: 0 6px; white-space: nowrap; font-size: 12px; }
 figcaption b { margin-right: auto; }
 canvas { display: block; width: 100%; height: 104px; }
 .shares { display: flex; flex-wrap: wrap; align-items: start; gap: 0 40px; overflow-x: auto; }
@@ -49,23 +60,38 @@ th { border-bottom: 1px solid var(--rule); }
 tr > :first-child { max-width: 260px; padding-left: 0; overflow: hidden; text-overflow: ellipsis;
   text-align: left; }
 </style>
-<header><h1>Spillway pools</h1><span id="status" role="status">Connecting</span></header>
+<header>
+  <h1>Spillway pools</h1><span id="status" role="status">Connecting</span>
+  <span id="trouble" role="status"></span><span id="health" role="status"></span>
+  <select id="span" aria-label="Time shown">
+    <option value="1">1 min<option value="5" selected>5 min<option value="15">15 min
+    <option value="60">60 min
+  </select>
+</header>
 <noscript>This page needs JavaScript. The same figures are at <a href="stats">stats</a>.</noscript>
 <main></main>
 <template><section>
-  <header><h2></h2><span class="state"></span><span class="limits"></span></header>
+  <header><h2></h2><span class="state"></span><span class="limits"></span>
+    <span class="totals"></span></header>
   <div class="charts"></div>
+  <ol class="marks"></ol>
   <div class="shares"></div>
 </section></template>
 <script>
 'use strict';
-const periodMs = 1000, spanMs = 60000;
+const periodMs = 1000, patienceMs = 5000, keptMs = 3600e3, mostHistories = 32, mostNamed = 3;
 const cards = new Map();
+const byId = id => document.getElementById(id);
+
+// Of the last reply. Times are on the server's clock, which is carried on while contact is lost.
+let server = null;
+const serverNow = () => server.now + performance.now() - server.heardAt;
 
 const amount = n => n >= 1e6 ? +(n / 1e6).toPrecision(3) + 'M'
   : n >= 1e3 ? +(n / 1e3).toPrecision(3) + 'k' : String(+n.toPrecision(n < 10 ? 2 : 3));
 const time = s => s === 0 ? '0' : s >= 1 ? amount(s) + ' s'
   : s >= 1e-3 ? amount(s * 1e3) + ' ms' : amount(s * 1e6) + ' \u00b5s';
+const dotted = parts => parts.filter(Boolean).join(' \u00b7 ');
 const refusals = pool => pool.rejected + pool.dropped + pool.expired;
 
 // Each line is a field of a sample, and a colour. `bound` is drawn dashed. It may be far above
@@ -78,10 +104,16 @@ const charts = [
    fitsBound: sample => sample.max_wait === null,
    lines: {queued: 'blue', waiting: 'amber'}},
   {title: 'Wait', format: time, least: 1e-3, bound: 'max_wait', fitsBound: () => true,
-   lines: {mean: 'blue', p99: 'amber'}},
+   lines: {mean: 'blue', p99: 'amber'},
+   relation: (field, sample) => field !== 'p99' ? '' : sample.isPastBounds ? '> ' : '\u2264 '},
   {title: 'Tasks/s', format: amount, least: 2,
-   lines: {overran: 'amber', refused: 'red', ran: 'green'}},
+   lines: {overran: 'amber', spilled: 'blue', 'on callers': 'faint', refused: 'red', ran: 'green'},
+   rare: ['overran', 'spilled', 'on callers']},
 ];
+
+// Work is lost or stands still under these. The other alerts are warnings.
+const graveAlerts = ['refusals', 'stuck_task', 'starved'];
+const markColours = {raised: 'red', cleared: 'green', settings: 'blue', state: 'faint'};
 
 // Each column reads a part of a pool, and `more`, which gives what a counter has gained since the
 // last sample. NaN is a value that cannot be known.
@@ -100,42 +132,27 @@ const tables = [
              'worker time': [time, part => part.worker_seconds]}},
 ];
 
-// The upper bound of the bucket that holds the quantile.
-function quantile(counts, total, bounds, q) {
-  let seen = 0;
-  const bucket = counts.findIndex(count => (seen += count) >= q * total);
-  return bounds[Math.min(bucket, bounds.length - 1)];
-}
-
 // A value that cannot be known is null, and leaves a gap in its line.
-function makeSample(card, pool, bounds, at) {
-  const {threads, active, max_threads, queued, waiting, capacity} = pool;
-  const sample = {at, threads, active, max_threads, queued, waiting, capacity,
-                  limit: pool.thread_limit, max_wait: pool.max_wait_seconds,
-                  ran: null, refused: null, overran: null, mean: null, p99: null};
-  const before = card.pool;
-  if (!before || pool.submitted < before.submitted) // a new process has new counters
-    return sample;
-  const seconds = (at - card.at) / 1000;
-  sample.ran = (pool.completed + pool.failed - before.completed - before.failed) / seconds;
-  sample.refused = (refusals(pool) - refusals(before)) / seconds;
-  sample.overran = (pool.overran - before.overran) / seconds;
-  const timed = pool.queue_wait.count - before.queue_wait.count;
-  if (timed > 0) {
-    const counts = pool.queue_wait.buckets.map((n, i) => n - before.queue_wait.buckets[i]);
-    sample.mean = (pool.queue_wait.sum_seconds - before.queue_wait.sum_seconds) / timed;
-    sample.p99 = quantile(counts, timed, bounds, 0.99);
-  }
-  return sample;
+function readSample(row, {sample_columns: columns, bucket_bounds_seconds: bounds}) {
+  const sample = Object.fromEntries(columns.map((name, i) => [name, row[i]]));
+  const bucket = sample.p99_bucket;
+  return Object.assign(sample, {
+    at: sample.end_ms, mean: sample.mean_wait, 'on callers': sample.caller_ran,
+    p99: bucket === null ? null : bounds[Math.min(bucket, bounds.length - 1)],
+    isPastBounds: bucket === bounds.length});
 }
 
-function stateOf(pool, sample) {
-  if (pool.stopped) return ['stopped', 'faint'];
-  if (pool.closed) return ['closed', 'amber'];
-  if (sample.refused > 0) return ['refusing', 'red'];
-  if (pool.waiting > 0) return ['full', 'red'];
-  if (pool.queued > 0) return ['queueing', 'amber'];
-  return ['ok', 'green'];
+// The alerts are the server's: the page has no thresholds of its own. Trouble has a rank above 0.
+function verdictOn(pool, unhealthy) {
+  const alerts = (pool.alerts ?? []).map(alert => alert.kind);
+  const grave = alerts.filter(kind => graveAlerts.includes(kind));
+  const state = pool.stopped ? ['stopped'] : pool.closed ? ['closed']
+    : unhealthy.has(pool.name) ? ['unhealthy'] : [];
+  const text = [...new Set([...state, ...grave, ...alerts])].join(', ');
+  if (grave.length > 0 || unhealthy.has(pool.name)) return {text, colour: 'red', rank: 2};
+  if (text) return {text, colour: 'amber', rank: 1};
+  return pool.alerts ? {text: 'ok', colour: 'green', rank: 0}
+    : {text: 'not checked yet', colour: 'faint', rank: 0};
 }
 
 function limitsOf(pool) {
@@ -147,9 +164,19 @@ function limitsOf(pool) {
     : pool.max_wait_seconds !== null
       ? `queue of ${time(pool.max_wait_seconds)}, now ${pool.capacity} tasks`
     : pool.capacity === 0 ? 'no queue' : `queue of ${pool.capacity}`;
-  return [`${threads} thread${threads === 1 ? '' : 's'}${reserved}${limit}`, queue,
-          `${amount(pool.completed)} completed`, `${amount(pool.failed)} failed`,
-          `${amount(refusals(pool))} refused`, `${amount(pool.overran)} overran`].join(' \u00b7 ');
+  const policy = pool.when_full && `when full: ${pool.when_full}` +
+    (pool.wait_limit_seconds === null ? '' : ' ' + time(pool.wait_limit_seconds));
+  const expiry = pool.max_queue_time_seconds !== null &&
+    `tasks expire after ${time(pool.max_queue_time_seconds)}`;
+  return dotted([`${threads} thread${threads === 1 ? '' : 's'}${reserved}${limit}`, queue, policy,
+                 expiry]);
+}
+
+function totalsOf(pool) {
+  const ifAny = (count, what) => count > 0 && `${amount(count)} ${what}`;
+  return dotted([`${amount(pool.completed)} completed`, `${amount(pool.failed)} failed`,
+                 `${amount(refusals(pool))} refused`, ifAny(pool.overran, 'overran'),
+                 ifAny(pool.spilled, 'spilled'), ifAny(pool.caller_ran, 'on callers')]);
 }
 
 function append(parent, tag, text = '') {
@@ -189,7 +216,7 @@ function makeCard(name) {
   });
   document.querySelector('main').append(element);
   watcher.observe(element);
-  return {element, plots, samples: []};
+  return {element, plots, samples: [], marks: [], since: 0};
 }
 
 // The next round number whose half is round too.
@@ -198,7 +225,11 @@ function axisTop(value) {
   return [1, 2, 4, 6, 8, 10].find(step => step * unit >= value) * unit;
 }
 
-function plot({chart, canvas}, samples) {
+// Not across a restart, or a time of which the page has no samples.
+const follows = (last, sample) =>
+  last && sample.length_ms > 0 && sample.at - sample.length_ms <= last.at;
+
+function plot({chart, canvas}, samples, marks, now, spanMs) {
   const width = canvas.clientWidth, height = canvas.clientHeight;
   canvas.width = width * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
@@ -211,7 +242,7 @@ function plot({chart, canvas}, samples) {
                             chart.fitsBound?.(sample) ? sample[chart.bound] ?? 0 : 0];
   const top = axisTop(Math.max(chart.least, ...samples.flatMap(fitted)));
   const left = 46, right = width - 2, floor = height - 16, ceiling = 10;
-  const x = at => right - (samples.at(-1).at - at) / spanMs * (right - left);
+  const x = at => right - (now - at) / spanMs * (right - left);
   const y = value => floor - value / top * (floor - ceiling);
 
   pen.font = '10px system-ui, sans-serif';
@@ -224,16 +255,28 @@ function plot({chart, canvas}, samples) {
   }
   pen.fillText('now', right, height - 2);
   pen.textAlign = 'left';
-  pen.fillText(`${spanMs / 1000} s ago`, left, height - 2);
+  pen.fillText(`${spanMs / 60e3} min ago`, left, height - 2);
 
-  pen.rect(0, ceiling - 2, width, height);
+  pen.rect(left, ceiling - 2, width, height);
   pen.clip();
+  // As one path, so that stretches which overlap in a pixel are no darker.
+  pen.beginPath();
+  for (const {at, length_ms, alerts} of samples)
+    if (alerts > 0) pen.rect(x(at - length_ms), ceiling, x(at) - x(at - length_ms), floor - ceiling);
+  Object.assign(pen, {fillStyle: colour('red'), globalAlpha: 0.14}).fill();
+  pen.globalAlpha = 1;
+  for (const {at_ms, type} of marks) {
+    pen.fillStyle = colour(markColours[type]);
+    const isAlert = type === 'raised' || type === 'cleared';
+    pen.fillRect(Math.round(x(at_ms)), ceiling - 2, 1, isAlert ? 6 : floor - ceiling + 2);
+  }
+
   const line = (field, name, thickness, dashes) => {
     pen.beginPath();
     samples.forEach((sample, i) => {
       if (sample[field] === null) return;
       const last = samples[i - 1];
-      if (!last || last[field] === null || sample.at - last.at > 5 * periodMs)
+      if (!follows(last, sample) || last[field] === null)
         pen.moveTo(x(sample.at) - 1, y(sample[field]));
       pen.lineTo(x(sample.at), y(sample[field]));
     });
@@ -246,67 +289,174 @@ function plot({chart, canvas}, samples) {
 }
 
 function draw(card) {
-  if (card.isVisible) card.plots.forEach(each => plot(each, card.samples));
+  if (!card.isVisible) return;
+  const now = serverNow(), spanMs = byId('span').value * 60e3;
+  const samples = card.samples.filter(sample => now - sample.at <= spanMs);
+  const latest = server.isLost || card.since === 0 ? undefined : card.samples.at(-1);
+  for (const each of card.plots) {
+    const {chart, legend} = each;
+    for (const {field, label} of legend) {
+      const value = latest?.[field] ?? null;
+      label.hidden = chart.rare?.includes(field) && !samples.some(sample => sample[field] > 0);
+      label.textContent = `${field} ` +
+        (value === null ? '-' : (chart.relation?.(field, latest) ?? '') + chart.format(value));
+    }
+    plot(each, samples, card.marks, now, spanMs);
+  }
 }
 
-// Only what is on the screen is plotted, so that a thousand pools cost little more than ten.
+// Only what is on the screen is fetched and plotted, so that a thousand pools cost little more
+// than ten.
 const watcher = new IntersectionObserver(entries => {
   for (const entry of entries) {
     const card = cards.get(entry.target.querySelector('h2').textContent);
     if (card) draw(Object.assign(card, {isVisible: entry.isIntersecting}));
+    if (card?.isVisible && card.since === 0) pollSoon();
   }
 });
 
-function update(card, pool, bounds, at) {
-  const sample = makeSample(card, pool, bounds, at);
-  const samples = [...card.samples.filter(old => at - old.at <= spanMs), sample];
-  const shares = card.element.querySelector('.shares');
-  shares.replaceChildren();
-  for (const table of tables) appendTable(shares, table, pool, card.pool, (at - card.at) / 1000);
-  Object.assign(card, {pool, at, samples});
-
-  const [state, colour] = stateOf(pool, sample);
-  const badge = card.element.querySelector('.state');
-  badge.textContent = state;
-  badge.style.color = `var(--${colour})`;
-  card.element.querySelector('.limits').textContent = limitsOf(pool);
-  for (const {chart, legend} of card.plots)
-    for (const {field, label} of legend)
-      label.textContent = `${field} ${sample[field] === null ? '-' : chart.format(sample[field])}`;
+// Left alone while it is the same, so that it can be scrolled and copied from.
+function setMarks(card, marks) {
+  if (marks.length === card.marks.length && marks.every((mark, i) => mark === card.marks[i])) return;
+  card.marks = marks;
+  const list = card.element.querySelector('.marks');
+  list.replaceChildren();
+  for (const {at_ms, type, text} of [...marks].reverse()) {
+    const item = append(list, 'li');
+    append(item, 'time', new Date(at_ms).toLocaleTimeString());
+    append(item, 'span', text).style.color = `var(--${markColours[type]})`;
+  }
 }
 
-function show({pools, bucket_bounds_seconds: bounds}, at) {
-  for (const pool of pools) {
-    if (!cards.has(pool.name)) cards.set(pool.name, makeCard(pool.name));
-    update(cards.get(pool.name), pool, bounds, at);
+function addHistory(card, pool, reply) {
+  const samples = (pool.samples ?? []).map(row => readSample(row, reply));
+  // What a process that is gone has said stays, unless its clock was ahead of the new one's.
+  const until = card.since === 0 && samples.length > 0 ? samples[0].at : Infinity;
+  const isKept = at => at < until && reply.now_ms - at <= keptMs;
+  const marks = card.marks.filter(mark => isKept(mark.at_ms));
+  if (samples.length > 0) {
+    if (card.since === 0 && card.samples.length > 0)
+      marks.push({at_ms: until, type: 'state', text: 'restarted'});
+    card.since = samples.at(-1).at;
   }
-  for (const [name, card] of cards) {
-    if (card.at === at) continue;
+  card.samples = [...card.samples.filter(sample => isKept(sample.at)), ...samples];
+  setMarks(card, [...marks, ...pool.marks ?? []]);
+}
+
+function setVerdict(card, verdict) {
+  card.verdict = verdict;
+  const badge = card.element.querySelector('.state');
+  badge.textContent = verdict.text;
+  badge.style.color = `var(--${verdict.colour})`;
+}
+
+function update(card, pool, reply, unhealthy) {
+  const isSamePool = card.run === reply.run && card.pool.id === pool.id;
+  // Another pool has other counters, and the history in this reply was not asked of it.
+  if (isSamePool) addHistory(card, pool, reply);
+  else card.since = 0;
+  const shares = card.element.querySelector('.shares');
+  shares.replaceChildren();
+  for (const table of tables)
+    appendTable(shares, table, pool, isSamePool && card.pool, (reply.now_ms - card.at) / 1000);
+  Object.assign(card, {pool, run: reply.run, at: reply.now_ms});
+
+  setVerdict(card, verdictOn(pool, unhealthy));
+  card.element.querySelector('.limits').textContent = limitsOf(pool);
+  card.element.querySelector('.totals').textContent = totalsOf(pool);
+}
+
+// Only when it changes, as a screen reader would say it again.
+function say(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+// Names the worst pools where they are seen without scrolling, and from another tab.
+function showHeadline(otherwise) {
+  const troubled = [...cards.values()].filter(card => card.verdict.rank > 0)
+    .sort((a, b) => b.verdict.rank - a.verdict.rank);
+  const named = troubled.slice(0, mostNamed);
+  const texts = named.map(card => `${card.pool.name}: ${card.verdict.text}`);
+  const rest = troubled.length > mostNamed ? `and ${troubled.length - mostNamed} more` : '';
+  document.title = dotted([...texts, rest, texts.length === 0 && otherwise, 'Spillway pools']);
+
+  const line = byId('trouble');
+  if (line.textContent === texts.join('') + rest) return;
+  line.replaceChildren();
+  named.forEach(({pool}, i) => append(line, 'button', texts[i]).onclick =
+    () => cards.get(pool.name)?.element.scrollIntoView());
+  line.append(rest);
+}
+
+function show(reply, health) {
+  server = {now: reply.now_ms, heardAt: performance.now(), isLost: false};
+  const gone = new Map(cards);
+  for (const pool of reply.pools) {
+    if (!gone.delete(pool.name)) cards.set(pool.name, makeCard(pool.name));
+    update(cards.get(pool.name), pool, reply, health.unhealthy);
+  }
+  for (const [name, card] of gone) {
     watcher.unobserve(card.element);
     card.element.remove();
     cards.delete(name);
   }
-  cards.forEach(draw);
+  document.body.className = '';
+  say('status', `${cards.size} pool${cards.size === 1 ? '' : 's'} at ${location.host}`);
+  say('health', health.problem);
+  showHeadline(health.problem);
+}
+
+function showLoss(error) {
+  if (server) server.isLost = true;
+  for (const card of cards.values()) setVerdict(card, {text: 'unknown', colour: 'faint', rank: 0});
+  document.body.className = 'stale';
+  say('status', `No contact (${error.message}). Trying again.`);
+  say('health', '');
+  showHeadline('No contact');
+}
+
+// Built from the origin, because fetch refuses an address that has a password in it.
+const get = path => fetch(new URL(path, location.origin + location.pathname),
+                          {signal: AbortSignal.timeout(patienceMs)});
+
+async function getStatistics() {
+  const wanted = [...cards.values()].filter(card => card.isVisible).slice(0, mostHistories);
+  const reply = await get('stats?history=' + wanted.map(card => `${card.pool.id}:${card.since}`));
+  if (!reply.ok) throw new Error('HTTP status ' + reply.status);
+  return reply.json();
+}
+
+// It is what a balancer sees. A proxy may not pass it on, and a server may answer it itself.
+async function getHealth() {
+  const reply = await get('health').catch(() => null);
+  const body = await reply?.json().catch(() => null);
+  return reply?.status === 503
+    ? {problem: 'The health check answers 503', unhealthy: new Set(body?.unhealthy_pools)}
+    : {problem: '', unhealthy: new Set()};
+}
+
+let timer = null; // null while a poll is under way
+
+function pollSoon() {
+  if (timer === null) return;
+  clearTimeout(timer);
+  timer = setTimeout(poll, 50);
 }
 
 async function poll() {
-  const status = document.getElementById('status');
+  timer = null;
   try {
-    // Built from the origin, because fetch refuses an address that has a password in it.
-    const address = new URL('stats', location.origin + location.pathname);
-    const reply = await fetch(address, {signal: AbortSignal.timeout(5 * periodMs)});
-    if (!reply.ok) throw new Error('HTTP status ' + reply.status);
-    show(await reply.json(), performance.now());
-    status.textContent = `${cards.size} pool${cards.size === 1 ? '' : 's'} at ${location.host}`;
-    document.body.className = '';
+    show(...await Promise.all([getStatistics(), getHealth()]));
   } catch (error) {
-    status.textContent = `No statistics (${error.message}). Trying again.`;
-    document.body.className = 'stale';
+    showLoss(error);
   }
-  setTimeout(poll, periodMs);
+  timer = setTimeout(poll, periodMs);
+  cards.forEach(draw);
 }
 
 addEventListener('resize', () => cards.forEach(draw));
+byId('span').onchange = () => cards.forEach(draw);
+document.addEventListener('visibilitychange', pollSoon); // a hidden tab's timers are slowed
 poll();
 </script>
 </html>

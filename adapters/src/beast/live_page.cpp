@@ -229,7 +229,7 @@ function axisTop(value) {
 const follows = (last, sample) =>
   last && sample.length_ms > 0 && sample.at - sample.length_ms <= last.at;
 
-function plot({chart, canvas}, samples, marks, now, spanMs) {
+function plot({chart, canvas, legend}, samples, marks, now, spanMs) {
   const width = canvas.clientWidth, height = canvas.clientHeight;
   canvas.width = width * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
@@ -285,7 +285,7 @@ function plot({chart, canvas}, samples, marks, now, spanMs) {
     pen.stroke();
   };
   if (chart.bound) line(chart.bound, 'faint', 1, [3, 3]);
-  for (const [field, name] of Object.entries(chart.lines)) line(field, name, 1.75, []);
+  for (const {field, label} of legend) if (!label.hidden) line(field, chart.lines[field], 1.75, []);
 }
 
 function draw(card) {

@@ -19,9 +19,8 @@ std::string_view take_item(std::string_view& list, char separator)
 template <class Number>
 bool read_whole_number(std::string_view text, Number& value)
 {
-    const char* const last = text.data() + text.size();
-    const auto [end, error] = std::from_chars(text.data(), last, value);
-    return error == std::errc() && end == last;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc() && end == text.data() + text.size();
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include <exception>
+#include <utility>
 
 namespace spillway::detail {
 
@@ -22,9 +23,14 @@ using listener_list = boost::intrusive::list<
     listener,
     boost::intrusive::base_hook<boost::intrusive::list_base_hook<boost::intrusive::tag<listener>>>>;
 
-inline void tell_all(listener_list& listeners, const std::exception_ptr& error) noexcept
+/// The last gets this thread's reference, so that the error is freed by one that has read it.
+inline void tell_all(listener_list& listeners, std::exception_ptr error) noexcept
 {
-    listeners.clear_and_dispose([&](listener* each) { each->on_end(error); });
+    while (!listeners.empty()) {
+        listener& next = listeners.front();
+        listeners.pop_front();
+        next.on_end(listeners.empty() ? std::exchange(error, nullptr) : error);
+    }
 }
 
 } // namespace spillway::detail

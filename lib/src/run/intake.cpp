@@ -69,6 +69,17 @@ BOOST_FORCEINLINE bool try_usual_post(core& target, const task_source& source)
     return static_cast<bool>(reserved);
 }
 
+reservation try_reserve_in_order(core& target, const request& offered)
+{
+    for (ordered_task_ptr memory;; memory = ordered_task::make(*offered.source.type)) {
+        bool needs_memory = false;
+        const reservation reserved = target.sched.try_append_ordered(
+            offered.source, offered.order, offered.owner, memory, needs_memory);
+        if (!needs_memory)
+            return reserved;
+    }
+}
+
 BOOST_FORCEINLINE void post_handler(core& target, std::size_t flags, const task_source& handler)
 {
     if (!try_usual_post(target, handler)) [[unlikely]]
@@ -139,8 +150,7 @@ error_code admit(core& target, const request& offered)
     if (offered.order.is_plain()) [[likely]]
         return try_usual_post(target, offered.source) ? error_code()
                                                       : admit_slowly(target, offered);
-    const reservation reserved =
-        target.sched.try_append_ordered(offered.source, offered.order, offered.owner);
+    const reservation reserved = try_reserve_in_order(target, offered);
     if (!reserved)
         return admit_slowly(target, offered);
     fill(target, offered.source, reserved);

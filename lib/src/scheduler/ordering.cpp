@@ -31,18 +31,22 @@ bool scheduler::has_right_to_reserved_thread(const flow& owner) const noexcept
 }
 
 reservation scheduler::try_append_ordered(const task_source& source, const task_class& order,
-                                          queue_node* job) noexcept
+                                          queue_node* job, ordered_task_ptr& memory,
+                                          bool& needs_memory) noexcept
 {
     const std::lock_guard lock(lock_);
     if (!is_ordered_ || limits_.reserved_threads > 0 || stamps_jobs_ ||
-        !store_.has_spare_for(*source.type) ||
         (job && job->verdict.load(std::memory_order_acquire) != queue_node::unclaimed))
         return {};
     flow* const owner = find_flow(order);
     if (!owner || (order.tenant && owner->weight != (*order.tenant)->weight) ||
         !window_.admits(entered(), [this] { return queue_.done(); }))
         return {};
-    return append_ordered(source, job, job ? job->line.get() : order.line, *owner, nullptr);
+    needs_memory = !memory && !store_.has_spare_for(*source.type);
+    if (needs_memory)
+        return {};
+    return append_ordered(source, job, job ? job->line.get() : order.line, *owner,
+                          std::move(memory));
 }
 
 reservation scheduler::append_ordered(const task_source& source, queue_node* job, key_line* line,

@@ -163,8 +163,10 @@ public:
     // The order of service: ordering.cpp
 
     /// As `try_append`, for a task that is not plain. `job` is null unless it is one.
+    /// If it lacks only `memory`, it sets `needs_memory`.
     reservation try_append_ordered(const task_source& source, const task_class& order,
-                                   queue_node* job) noexcept;
+                                   queue_node* job, ordered_task_ptr& memory,
+                                   bool& needs_memory) noexcept;
 
     void add_flow(std::unique_ptr<flow> spare) noexcept;
 

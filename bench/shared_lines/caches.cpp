@@ -10,8 +10,6 @@
 #include "test/races/checker/scheduler.hpp"
 #include "test/races/races.hpp"
 
-#include <cstring>
-
 namespace races::memory {
 namespace {
 
@@ -74,19 +72,6 @@ void step_and_touch(operand where, bool writes)
     if (current != scheduler::no_thread)
         scheduler::step();
     touch(where, writes);
-}
-
-// These two assume a little-endian machine.
-std::uint64_t peek(operand where)
-{
-    std::uint64_t value = 0;
-    std::memcpy(&value, const_cast<const void*>(where.address), where.size);
-    return value;
-}
-
-void poke(operand where, std::uint64_t value)
-{
-    std::memcpy(const_cast<void*>(where.address), &value, where.size);
 }
 
 } // namespace

@@ -179,19 +179,6 @@ void touch(operand where, bool writes, bool is_atomic)
     }
 }
 
-// These two assume a little-endian machine.
-std::uint64_t peek(operand where)
-{
-    std::uint64_t value = 0;
-    std::memcpy(&value, const_cast<const void*>(where.address), where.size);
-    return value;
-}
-
-void poke(operand where, std::uint64_t value)
-{
-    std::memcpy(const_cast<void*>(where.address), &value, where.size);
-}
-
 history& history_of(operand where, bool writes)
 {
     touch(where, writes, true);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 // The C++ memory model, by vector clocks. A run fails if two accesses conflict and neither happens
 // before the other, or if memory is used after it was freed. An atomic load may return any recent
@@ -18,6 +19,19 @@ struct operand
     std::size_t size;
     const void* return_address;
 };
+
+// These two assume a little-endian machine.
+inline std::uint64_t peek(operand where)
+{
+    std::uint64_t value = 0;
+    std::memcpy(&value, const_cast<const void*>(where.address), where.size);
+    return value;
+}
+
+inline void poke(operand where, std::uint64_t value)
+{
+    std::memcpy(const_cast<void*>(where.address), &value, where.size);
+}
 
 void read(operand where);
 void write(operand where);

@@ -37,15 +37,14 @@ BOOST_AUTO_TEST_CASE(each_outcome_adds_up_in_its_own_field)
     }
 }
 
-BOOST_AUTO_TEST_CASE(io_handlers_count_as_tasks)
+BOOST_AUTO_TEST_CASE(io_handlers_are_no_tasks)
 {
     counters all;
     all.add_io_handlers(5, 2);
     const pool_stats seen = all.snapshot(0, {});
-    BOOST_TEST(seen.submitted == 7U);
+    BOOST_TEST(seen.submitted + seen.completed + seen.failed == 0U);
     BOOST_TEST(seen.io_handlers == 7U);
-    BOOST_TEST(seen.completed == 5U);
-    BOOST_TEST(seen.failed == 2U);
+    BOOST_TEST(seen.io_handlers_failed == 2U);
 }
 
 BOOST_AUTO_TEST_CASE(the_peak_of_threads_never_falls_or_passes_the_limit)

@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(every_event_in_every_phase)
     };
     BOOST_TEST(leads_to([](auto& life) { return life.release(runner::workers); },
                         {running, running, stopping, stopped}));
-    BOOST_TEST(leads_to([](auto& life) { return life.pause(); }, {held, held, stopping, stopped}));
+    BOOST_TEST(leads_to([](auto& life) { return life.hold(); }, {held, held, stopping, stopped}));
     BOOST_TEST(leads_to([](auto& life) { return life.stop(false); },
                         {stopping, stopping, stopping, stopped}));
     BOOST_TEST(
@@ -50,13 +50,13 @@ BOOST_AUTO_TEST_CASE(every_event_in_every_phase)
     BOOST_TEST(leads_to([](auto& life) { return life.reopen(); }, {held, running, stopping, held}));
 }
 
-BOOST_AUTO_TEST_CASE(closing_happens_once_and_outlasts_a_pause)
+BOOST_AUTO_TEST_CASE(closing_happens_once_and_outlasts_a_hold)
 {
     life_cycle life = brought_to(phase::running);
     BOOST_TEST(life.close());
     BOOST_TEST(!life.close());
     BOOST_TEST(life.is_running());
-    life.pause();
+    life.hold();
     BOOST_TEST(life.is_closed());
 }
 
@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(the_runner_changes_only_from_the_one_named)
     BOOST_TEST(!life.change_runner(runner::caller, runner::caller));
     BOOST_TEST(life.change_runner(runner::caller, runner::caller_and_workers));
     BOOST_TEST(life.is_run_by(runner::caller_and_workers));
-    life.pause();
+    life.hold();
     BOOST_TEST(life.is_run_by(runner::workers));
 }
 

@@ -359,7 +359,7 @@ BOOST_AUTO_TEST_CASE(a_join_waits_for_a_task_that_runs_on_its_caller)
     pool.apply(&scheduler::begin_join);
     pool.run_pumps();
     BOOST_TEST(!pool.io.stopped());
-    pool.apply(&scheduler::end_caller_run, outcome::completed);
+    pool.apply(&scheduler::end_caller_run, outcome::completed, false);
     BOOST_TEST(pool.io.stopped());
     BOOST_TEST(pool.stats().completed == 4U);
 }

@@ -300,8 +300,8 @@ BOOST_DATA_TEST_CASE(handlers_are_counted_and_their_exceptions_reported, either_
 
     BOOST_TEST(errors.count("from a handler") == 3U);
     BOOST_TEST(io.stats().io_handlers == 13U);
-    BOOST_TEST(io.stats().completed == 10U);
-    BOOST_TEST(io.stats().failed == 3U);
+    BOOST_TEST(io.stats().io_handlers_failed == 3U);
+    BOOST_TEST(io.stats().submitted == 0U);
     support::check_accounts(io);
 }
 

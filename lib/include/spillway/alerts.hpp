@@ -18,7 +18,7 @@ enum class alert_kind : unsigned char {
     queue_filling,    ///< A bounded queue is nearly full.
     refusals,         ///< Tasks are being rejected, dropped or left to expire.
     caller_runs,      ///< Tasks are running on their callers.
-    stuck_task,       ///< One task has run for too long.
+    stuck_task,       ///< A task has run for too long. The message names the oldest.
     event_loop_lag,   ///< Ready I/O handlers wait too long for a worker.
     starved,          ///< Every unreserved worker waits, and the queue stands still.
     spills,           ///< Tasks are going to the target of `spill_to`.
@@ -83,6 +83,7 @@ private:
 
     void watch_queue(const pool_stats& stats, time_point time) noexcept;
     reading read(alert_kind kind, const pool_stats& stats, time_point time) const;
+    std::string culprit(alert_kind kind, const pool_stats& stats) const;
     bool flips(condition& state, const reading& seen, time_point time) const noexcept;
     alert announce(alert_kind kind, const std::string& figures) const;
 

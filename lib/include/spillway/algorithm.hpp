@@ -46,10 +46,10 @@ template <class T>
 concept not_a_window = !std::same_as<std::decay_t<T>, window>;
 
 template <class Pipeline, class Token>
-auto async_pipeline(std::unique_ptr<Pipeline> work, Token&& token)
+auto async_pipeline(std::unique_ptr<Pipeline> work, Token&& token, std::source_location where)
 {
     core& target = work->target();
-    return detail::async_operation(target, pipeline_run<Pipeline>{std::move(work)},
+    return detail::async_operation(target, pipeline_run<Pipeline>{std::move(work), where},
                                    std::forward<Token>(token));
 }
 
@@ -60,63 +60,69 @@ auto async_pipeline(std::unique_ptr<Pipeline> work, Token&& token)
 /// error.
 /// @throws As `task_group::wait`, also what the range or the sink throws.
 template <std::ranges::input_range Range, class Function, class Sink>
-void transform(pool& target, Range&& range, Function function, Sink sink, window limit = {})
+void transform(pool& target, Range&& range, Function function, Sink sink, window limit = {},
+               std::source_location where = std::source_location::current())
 {
     detail::transform_pipeline<std::views::all_t<Range>, Function, Sink> work(
         target, std::views::all(std::forward<Range>(range)), std::move(function), std::move(sink),
         limit.items());
-    work.run();
+    work.run(where);
 }
 
 /// Completion signature: `void(std::exception_ptr)`.
 template <std::ranges::input_range Range, class Function, class Sink,
           class Token = pool::default_token>
 auto async_transform(pool& target, Range&& range, Function function, Sink sink, window limit,
-                     Token&& token = {})
+                     Token&& token = {},
+                     std::source_location where = std::source_location::current())
 {
     return detail::async_pipeline(
         std::make_unique<detail::transform_pipeline<std::views::all_t<Range>, Function, Sink>>(
             target, std::views::all(std::forward<Range>(range)), std::move(function),
             std::move(sink), limit.items()),
-        std::forward<Token>(token));
+        std::forward<Token>(token), where);
 }
 
 template <std::ranges::input_range Range, class Function, class Sink,
           detail::not_a_window Token = pool::default_token>
-auto async_transform(pool& target, Range&& range, Function function, Sink sink, Token&& token = {})
+auto async_transform(pool& target, Range&& range, Function function, Sink sink, Token&& token = {},
+                     std::source_location where = std::source_location::current())
 {
     return spillway::async_transform(target, std::forward<Range>(range), std::move(function),
-                                     std::move(sink), window(), std::forward<Token>(token));
+                                     std::move(sink), window(), std::forward<Token>(token), where);
 }
 
 /// Calls `function` for each item, in any order.
 /// @throws As `task_group::wait`, also what the range throws.
 template <std::ranges::input_range Range, class Function>
-void for_each(pool& target, Range&& range, Function function, window limit = {})
+void for_each(pool& target, Range&& range, Function function, window limit = {},
+              std::source_location where = std::source_location::current())
 {
     detail::for_each_pipeline<std::views::all_t<Range>, Function> work(
         target, std::views::all(std::forward<Range>(range)), std::move(function), limit.items());
-    work.run();
+    work.run(where);
 }
 
 /// Completion signature: `void(std::exception_ptr)`.
 template <std::ranges::input_range Range, class Function, class Token = pool::default_token>
 auto async_for_each(pool& target, Range&& range, Function function, window limit,
-                    Token&& token = {})
+                    Token&& token = {},
+                    std::source_location where = std::source_location::current())
 {
     return detail::async_pipeline(
         std::make_unique<detail::for_each_pipeline<std::views::all_t<Range>, Function>>(
             target, std::views::all(std::forward<Range>(range)), std::move(function),
             limit.items()),
-        std::forward<Token>(token));
+        std::forward<Token>(token), where);
 }
 
 template <std::ranges::input_range Range, class Function,
           detail::not_a_window Token = pool::default_token>
-auto async_for_each(pool& target, Range&& range, Function function, Token&& token = {})
+auto async_for_each(pool& target, Range&& range, Function function, Token&& token = {},
+                    std::source_location where = std::source_location::current())
 {
     return spillway::async_for_each(target, std::forward<Range>(range), std::move(function),
-                                    window(), std::forward<Token>(token));
+                                    window(), std::forward<Token>(token), where);
 }
 
 /// Calls `function` for the items until one call returns, cancels the others and waits for them.
@@ -124,32 +130,35 @@ auto async_for_each(pool& target, Range&& range, Function function, Token&& toke
 /// the pool's error handler.
 /// @throws The last failure, if every call fails; otherwise as `for_each`.
 template <std::ranges::input_range Range, class Function>
-auto first_success(pool& target, Range&& range, Function function, window limit = {})
+auto first_success(pool& target, Range&& range, Function function, window limit = {},
+                   std::source_location where = std::source_location::current())
 {
     detail::first_success_pipeline<std::views::all_t<Range>, Function> work(
         target, std::views::all(std::forward<Range>(range)), std::move(function), limit.items());
-    work.run();
+    work.run(where);
     return work.take();
 }
 
 /// Completion signature: `void(std::exception_ptr, std::optional<T>)`.
 template <std::ranges::input_range Range, class Function, class Token = pool::default_token>
 auto async_first_success(pool& target, Range&& range, Function function, window limit,
-                         Token&& token = {})
+                         Token&& token = {},
+                         std::source_location where = std::source_location::current())
 {
     return detail::async_pipeline(
         std::make_unique<detail::first_success_pipeline<std::views::all_t<Range>, Function>>(
             target, std::views::all(std::forward<Range>(range)), std::move(function),
             limit.items()),
-        std::forward<Token>(token));
+        std::forward<Token>(token), where);
 }
 
 template <std::ranges::input_range Range, class Function,
           detail::not_a_window Token = pool::default_token>
-auto async_first_success(pool& target, Range&& range, Function function, Token&& token = {})
+auto async_first_success(pool& target, Range&& range, Function function, Token&& token = {},
+                         std::source_location where = std::source_location::current())
 {
     return spillway::async_first_success(target, std::forward<Range>(range), std::move(function),
-                                         window(), std::forward<Token>(token));
+                                         window(), std::forward<Token>(token), where);
 }
 
 } // namespace spillway

@@ -33,13 +33,14 @@ struct initiate_call : initiation
 };
 
 template <reply Reply, class Function, class Token>
-auto async_call(pool& target, const call_options& call, Function&& function, Token&& token)
+auto async_call(pool& target, const call_options& call, Function&& function, Token&& token,
+                std::source_location where)
 {
     static_assert(task_function<Function>,
                   "a task takes nothing, or a std::stop_token; for a coroutine, use async_spawn");
     if constexpr (task_function<Function>) // or the message is followed by others
         return detail::initiate_job<Reply, task_result_t<Function>>(
-            initiate_call<Reply>{{target}}, std::forward<Token>(token), call,
+            initiate_call<Reply>{{target, where}}, std::forward<Token>(token), call,
             std::forward<Function>(function));
 }
 
@@ -96,36 +97,38 @@ struct initiate_drain : initiation
 } // namespace detail
 
 template <class Function, class Token>
-auto pool::async_submit(const call_options& call, Function&& function, Token&& token)
+auto pool::async_submit(const call_options& call, Function&& function, Token&& token,
+                        std::source_location where)
 {
     return detail::async_call<detail::reply::exception_and_value>(
-        *this, call, std::forward<Function>(function), std::forward<Token>(token));
+        *this, call, std::forward<Function>(function), std::forward<Token>(token), where);
 }
 
 template <class Function, class Token>
-auto pool::async_offer(const call_options& call, Function&& function, Token&& token)
+auto pool::async_offer(const call_options& call, Function&& function, Token&& token,
+                       std::source_location where)
 {
     return detail::async_call<detail::reply::exception_and_result>(
-        *this, call, std::forward<Function>(function), std::forward<Token>(token));
+        *this, call, std::forward<Function>(function), std::forward<Token>(token), where);
 }
 
 template <class Coroutine, class Token>
 auto pool::async_spawn(const call_options& call, boost::asio::any_io_executor strand,
-                       Coroutine coroutine, Token&& token)
+                       Coroutine coroutine, Token&& token, std::source_location where)
 {
     static_assert(detail::coroutine<Coroutine>,
                   "async_spawn takes an asio::awaitable, or a function that returns one");
     if constexpr (detail::coroutine<Coroutine>) // or the message is followed by others
         return detail::initiate_job<detail::reply::exception_and_value,
                                     detail::coroutine_result_t<Coroutine>>(
-            detail::initiate_spawn{{*this}}, std::forward<Token>(token), call, std::move(strand),
-            std::move(coroutine));
+            detail::initiate_spawn{{*this, where}}, std::forward<Token>(token), call,
+            std::move(strand), std::move(coroutine));
 }
 
 template <class Token>
-auto pool::async_acquire_permit(Token&& token)
+auto pool::async_acquire_permit(Token&& token, std::source_location where)
 {
-    detail::initiate_acquire initiation{{*this}};
+    detail::initiate_acquire initiation{{*this, where}};
     initiation.prepare_for<Token>();
     return boost::asio::async_initiate<Token, void(boost::system::error_code, permit)>(
         std::move(initiation), token);

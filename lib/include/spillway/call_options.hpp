@@ -5,6 +5,7 @@
 #include <spillway/detail/request_terms.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/in_order.hpp>
+#include <spillway/label.hpp>
 #include <spillway/policy.hpp>
 #include <spillway/priority.hpp>
 #include <spillway/tenant.hpp>
@@ -38,7 +39,7 @@ concept one_of = (std::same_as<T, Choices> || ...);
 
 template <class T>
 concept call_option = one_of<T, policy, expire_after, leave_running_t, in_order, deadline,
-                             no_deadline_t, priority, tenant>;
+                             no_deadline_t, priority, tenant, label>;
 
 } // namespace detail
 
@@ -53,7 +54,7 @@ concept call_option = one_of<T, policy, expire_after, leave_running_t, in_order,
 ///
 /// | For | Options |
 /// |---|---|
-/// | a request or a call | `deadline`, `no_deadline`, a `priority`, `tenant` |
+/// | a request or a call | `deadline`, `no_deadline`, a `priority`, `tenant`, `label` |
 /// | a call | a `policy`, `expire_after`, `leave_running`, `in_order` |
 class call_options
 {
@@ -81,6 +82,7 @@ private:
     void set(in_order order) noexcept { key_ = std::move(order.key_); }
     void set(priority rank) noexcept { request_.rank = rank; }
     void set(tenant owner) noexcept { request_.tenant = std::move(owner.name_); }
+    void set(label kind) noexcept { request_.label = std::move(kind.name_); }
     void set(deadline limit) noexcept { request_.deadline = limit; }
     void set(no_deadline_t) noexcept { request_.drops_deadline = true; }
 

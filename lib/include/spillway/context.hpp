@@ -19,6 +19,7 @@ struct context_values;
 struct context_access;
 struct saved_thread_locals;
 struct scoped_fiber;
+class task_display;
 
 /// Names a slot or a propagator. Never reused, unlike an address.
 using context_key = std::uint64_t;
@@ -99,11 +100,15 @@ private:
     bool entered_ = false; // an empty scope over no other changes nothing
     context_scope* outer_ = nullptr;
     detail::scoped_fiber* fiber_ = nullptr; // null on the thread's own stack
+    detail::task_display* shown_on_ = nullptr;
     detail::saved_thread_locals* saved_ = nullptr;
     std::size_t spare_references_ = 0;
 };
 
 namespace detail {
+
+/// The value that `values`, which is not empty, has for `key`; or null.
+SPILLWAY_DECL const void* find_in(const context& values, context_key key) noexcept;
 
 /// Keeps `values` for the error handler, which runs after the scope has gone.
 SPILLWAY_DECL void remember_failure_in(const context& values) noexcept;

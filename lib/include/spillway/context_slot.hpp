@@ -28,6 +28,12 @@ public:
     /// The current value, or null. It lives as long as the task or the `with` that it came from.
     const T* get() const noexcept { return static_cast<const T*>(detail::find_in_context(key_)); }
 
+    /// Its value in `values`, or null. It lives as long as they do.
+    const T* get(const context& values) const noexcept
+    {
+        return static_cast<const T*>(values.empty() ? nullptr : detail::find_in(values, key_));
+    }
+
     /// Calls `function` with the slot set to `value`, and returns its result. If a stackful
     /// coroutine suspends inside, the value stays with that coroutine and no other code sees it.
     template <std::invocable Function>

@@ -180,11 +180,12 @@ private:
 };
 
 template <task_function Function>
-auto pool::submit(const call_options& call, Function&& function)
+auto pool::submit(const call_options& call, Function&& function, std::source_location where)
 {
     using result = detail::task_result_t<Function>;
     using state = detail::function_job<detail::future_state<result>, std::decay_t<Function>>;
     future<result> handle(new state(std::forward<Function>(function)));
+    handle.state_->set_location(where);
     detail::job::start(handle.state_, *this, detail::route::submit, call);
     return handle;
 }

@@ -17,7 +17,8 @@ SPILLWAY_DECL std::string status_line(std::string_view pool_name, const pool_sta
                                       const pool_stats& earlier = {});
 
 /// The handlers run on the monitor's thread, under no lock, and must not destroy the monitor. By
-/// default each writes a line on standard error, which is also where their exceptions go.
+/// default each writes a line on standard error, which is also where their exceptions go. A
+/// `stuck_task` alert is raised in the context of the oldest task.
 struct monitor_options
 {
     /// How often each pool is looked at.

@@ -105,7 +105,7 @@ struct options
     std::function<void()> before_task = {};
     std::function<void(outcome)> after_task = {};
 
-    /// For each task that is rejected, dropped or expired, with the `errc`.
+    /// For each task that is rejected, dropped or expires before it starts, with the `errc`.
     std::function<void(boost::system::error_code)> on_refusal = {};
 
     /// When `growth_order::adaptive` has moved the limit on threads.
@@ -129,6 +129,9 @@ struct reconfiguration
     std::optional<queue_options> queue = {};
     std::optional<growth_order> growth = {};
     std::optional<std::size_t> reserved_threads = {};
+    std::optional<saturating_duration> max_queue_time = {};
+    std::optional<std::size_t> permits = {};
+    std::optional<std::size_t> max_waiting = {};
 };
 
 /// Returns `settings` as a pool would take them, with the thread counts filled in.

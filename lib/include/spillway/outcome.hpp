@@ -9,8 +9,8 @@ enum class outcome : unsigned char {
     failed,    ///< It ran and threw.
     rejected,  ///< The pool was full or closed, and the caller or the policy's handler was told.
     dropped,   ///< `discard` or `discard_oldest` threw it away.
-    expired,   ///< It waited too long in the queue, or had no time left to run.
-    cancelled, ///< It was cancelled, or its pool stopped, before it started.
+    expired,   ///< It waited too long or had no time left to run, or its deadline stopped it.
+    cancelled, ///< It was cancelled, or its pool stopped, before it started; or it was stopped.
     spilled,   ///< `spill_to` sent it to another executor.
     abandoned, ///< `cancel()` handed it back, or the pool's destructor destroyed it.
 };

@@ -11,6 +11,7 @@
 #include <spillway/executor.hpp>
 #include <spillway/options.hpp>
 #include <spillway/permit.hpp>
+#include <spillway/running_task.hpp>
 #include <spillway/stats.hpp>
 #include <spillway/task.hpp>
 
@@ -133,23 +134,27 @@ public:
     /// @name Giving it work
     /// These calls capture the context, and are new work from whichever thread they come. Those
     /// that somebody waits for inherit its deadline: all but `try_post` and a `detached` call.
+    /// `where` names a task that has no `label`.
     ///@{
 
     /// Never waits and never runs the task here. Returns false, with `function` untouched, if the
     /// pool is closed, or is full and its policy finds the task no other place.
     template <task_function Function>
-    [[nodiscard]] bool try_post(Function&& function)
+    [[nodiscard]] bool try_post(Function&& function,
+                                std::source_location where = std::source_location::current())
     {
-        return post_in(detail::background_context(), nullptr, std::forward<Function>(function));
+        return post_in(detail::background_context(), nullptr, std::forward<Function>(function),
+                       where);
     }
 
     /// As above. The task has a deadline only if `call` brings one, and is refused if that has
     /// passed.
     template <task_function Function>
-    [[nodiscard]] bool try_post(const call_options& call, Function&& function)
+    [[nodiscard]] bool try_post(const call_options& call, Function&& function,
+                                std::source_location where = std::source_location::current())
     {
         return post_in(detail::background_context(call.for_request()), &call,
-                       std::forward<Function>(function));
+                       std::forward<Function>(function), where);
     }
 
     /// Offers a task that was handed back. It keeps its context and does not meet the policy.
@@ -158,12 +163,13 @@ public:
     /// Returns a `future` for the function's result.
     /// @throws refused with `errc::full` or `errc::closed`.
     template <task_function Function>
-    auto submit(const call_options& call, Function&& function);
+    auto submit(const call_options& call, Function&& function,
+                std::source_location where = std::source_location::current());
 
     template <task_function Function>
-    auto submit(Function&& function)
+    auto submit(Function&& function, std::source_location where = std::source_location::current())
     {
-        return submit({}, std::forward<Function>(function));
+        return submit({}, std::forward<Function>(function), where);
     }
 
     /// Runs `function` on the pool. Never waits for room, and never runs it inside this call.
@@ -176,12 +182,15 @@ public:
     /// `terminal` signals a running task's `std::stop_token` on another thread, as a deadline does;
     /// completion waits for it to return, unless the call has `leave_running`.
     template <class Function, class Token = default_token>
-    auto async_submit(const call_options& call, Function&& function, Token&& token = {});
+    auto async_submit(const call_options& call, Function&& function, Token&& token = {},
+                      std::source_location where = std::source_location::current());
 
     template <task_function Function, class Token = default_token>
-    auto async_submit(Function&& function, Token&& token = {})
+    auto async_submit(Function&& function, Token&& token = {},
+                      std::source_location where = std::source_location::current())
     {
-        return async_submit({}, std::forward<Function>(function), std::forward<Token>(token));
+        return async_submit({}, std::forward<Function>(function), std::forward<Token>(token),
+                            where);
     }
 
     /// As `async_submit`, but a refusal or a cancellation is a value, and costs no throw.
@@ -189,12 +198,14 @@ public:
     /// Completion signature: `void(std::exception_ptr, boost::system::result<T>)`. The exception
     /// is always the task's own.
     template <class Function, class Token = default_token>
-    auto async_offer(const call_options& call, Function&& function, Token&& token = {});
+    auto async_offer(const call_options& call, Function&& function, Token&& token = {},
+                     std::source_location where = std::source_location::current());
 
     template <task_function Function, class Token = default_token>
-    auto async_offer(Function&& function, Token&& token = {})
+    auto async_offer(Function&& function, Token&& token = {},
+                     std::source_location where = std::source_location::current())
     {
-        return async_offer({}, std::forward<Function>(function), std::forward<Token>(token));
+        return async_offer({}, std::forward<Function>(function), std::forward<Token>(token), where);
     }
 
     /// These say briefly what is wrong with something that is not a task.
@@ -230,27 +241,32 @@ public:
     /// Completion signature: as for `async_submit`. Cancellation: as for `asio::co_spawn`.
     template <class Coroutine, class Token = default_token>
     auto async_spawn(const call_options& call, boost::asio::any_io_executor strand,
-                     Coroutine coroutine, Token&& token = {});
+                     Coroutine coroutine, Token&& token = {},
+                     std::source_location where = std::source_location::current());
 
     template <class Coroutine, class Token = default_token>
-    auto async_spawn(boost::asio::any_io_executor strand, Coroutine coroutine, Token&& token = {})
+    auto async_spawn(boost::asio::any_io_executor strand, Coroutine coroutine, Token&& token = {},
+                     std::source_location where = std::source_location::current())
     {
-        return async_spawn({}, std::move(strand), std::move(coroutine), std::forward<Token>(token));
+        return async_spawn({}, std::move(strand), std::move(coroutine), std::forward<Token>(token),
+                           where);
     }
 
     template <class Coroutine, class Token = default_token>
         requires(!std::convertible_to<Coroutine, boost::asio::any_io_executor>)
-    auto async_spawn(const call_options& call, Coroutine coroutine, Token&& token = {})
+    auto async_spawn(const call_options& call, Coroutine coroutine, Token&& token = {},
+                     std::source_location where = std::source_location::current())
     {
-        return async_spawn(call, {}, std::move(coroutine), std::forward<Token>(token));
+        return async_spawn(call, {}, std::move(coroutine), std::forward<Token>(token), where);
     }
 
     template <class Coroutine, class Token = default_token>
         requires(!std::convertible_to<Coroutine, boost::asio::any_io_executor> &&
                  !std::convertible_to<Coroutine, call_options>)
-    auto async_spawn(Coroutine coroutine, Token&& token = {})
+    auto async_spawn(Coroutine coroutine, Token&& token = {},
+                     std::source_location where = std::source_location::current())
     {
-        return async_spawn(call_options(), std::move(coroutine), std::forward<Token>(token));
+        return async_spawn(call_options(), std::move(coroutine), std::forward<Token>(token), where);
     }
 
     /// Returns a permit, or an empty one if none is free or the pool is closed.
@@ -262,7 +278,8 @@ public:
     /// `errc::full` past `options::max_waiting`, `errc::deadline_exceeded`, or `operation_aborted`.
     /// Cancellation: any type.
     template <class Token = default_token>
-    auto async_acquire_permit(Token&& token = {});
+    auto async_acquire_permit(Token&& token = {},
+                              std::source_location where = std::source_location::current());
 
     ///@}
     /// @name Running and stopping
@@ -344,11 +361,22 @@ public:
 
     pool_stats stats() const;
 
+    /// Every task and I/O handler that is running now, oldest first. None is stopped for it.
+    std::vector<running_task> running() const;
+
+    /// Holds the queue: no task starts on any thread, while those that run, and I/O, go on. Calls
+    /// are admitted up to the bound; past it, a caller that would run its task waits. A bound in
+    /// time and adaptive growth stand still, but deadlines and limits on time in the queue apply.
+    ///
+    /// It does nothing to a closed pool, and to close, join, run, drain or destroy one resumes it.
+    void pause();
+    void resume();
+
     /// The options in force, with the thread counts filled in.
     options settings() const;
 
     /// Changes the limits all at once. Growth applies to the backlog now; shrinking interrupts
-    /// nothing and drops nothing.
+    /// nothing and drops nothing. A new `max_queue_time` is for the calls that come after it.
     /// @throws std::invalid_argument as the constructor does, and then nothing changes.
     void reconfigure(const reconfiguration& change);
 
@@ -367,20 +395,21 @@ private:
     void require_threads();
 
     template <class Function>
-    bool post_in(context&& values, const call_options* call, Function&& function)
+    bool post_in(context&& values, const call_options* call, Function&& function,
+                 std::source_location where)
     {
         return detail::with_source<detail::posted<std::decay_t<Function>>,
                                    detail::task_kind::posted>(
             std::allocator<void>(),
             [&](const detail::task_source& source) {
-                return try_post_source(source, values, call);
+                return try_post_source(source, values, call, where);
             },
-            std::move(values), std::forward<Function>(function));
+            std::move(values), where, std::forward<Function>(function));
     }
 
     /// `values` lasts until `source` is built.
     bool try_post_source(const detail::task_source& source, const context& values,
-                         const call_options* call);
+                         const call_options* call, std::source_location where);
     bool join_until(detail::time_point deadline);
     drain_report drain_until(detail::time_point deadline);
 

@@ -6,6 +6,7 @@
 #include <spillway/detail/time.hpp>
 
 #include <memory>
+#include <source_location>
 #include <utility>
 
 namespace spillway {
@@ -39,20 +40,23 @@ private:
 /// Runs `function` once, after `delay`, in the caller's context. If it cannot, as when the pool
 /// closes first, the error handler is told why.
 /// @throws refused if the pool is closed; `std::invalid_argument` if `function` is empty.
-SPILLWAY_DECL scheduled_task schedule_after(pool& target, saturating_duration delay,
-                                            detail::plain_function<> function);
+SPILLWAY_DECL scheduled_task
+schedule_after(pool& target, saturating_duration delay, detail::plain_function<> function,
+               std::source_location where = std::source_location::current());
 
 /// Runs `function` after `period`, twice `period`, and so on. Runs never overlap: times that pass
 /// during a long run are skipped, not made up for. Each starts with an empty context; to give it
 /// one, use `bind_context`.
 /// @throws As `schedule_after`; `std::invalid_argument` if `period` is not positive.
-SPILLWAY_DECL scheduled_task schedule_at_fixed_rate(pool& target, saturating_duration period,
-                                                    detail::plain_function<> function);
+SPILLWAY_DECL scheduled_task
+schedule_at_fixed_rate(pool& target, saturating_duration period, detail::plain_function<> function,
+                       std::source_location where = std::source_location::current());
 
 /// Runs `function` after `delay`, and again `delay` after each run has ended. The context is as for
 /// `schedule_at_fixed_rate`.
 /// @throws As `schedule_at_fixed_rate`.
-SPILLWAY_DECL scheduled_task schedule_with_fixed_delay(pool& target, saturating_duration delay,
-                                                       detail::plain_function<> function);
+SPILLWAY_DECL scheduled_task schedule_with_fixed_delay(
+    pool& target, saturating_duration delay, detail::plain_function<> function,
+    std::source_location where = std::source_location::current());
 
 } // namespace spillway

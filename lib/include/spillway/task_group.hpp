@@ -25,6 +25,8 @@ auto with_group_source(group_state& group, Function&& function, Use use)
                 : function(std::forward<Function>(source)), owner(&owner)
             {
             }
+            static constexpr bool wants_stop_token() noexcept { return true; }
+
             void operator()() { std::move(function)(owner->stop_token()); }
 
             plain function;
@@ -83,7 +85,12 @@ struct group_run : group_wait
 class task_group
 {
 public:
-    explicit task_group(pool& target) noexcept : state_(target) {}
+    /// `where` names the tasks that have no `label`.
+    explicit task_group(pool& target,
+                        std::source_location where = std::source_location::current()) noexcept
+        : state_(target, where)
+    {
+    }
 
     /// Waits for the tasks, having cancelled them if an exception is leaving the group's scope.
     /// What `wait` would throw goes to the pool's error handler, unless it is only

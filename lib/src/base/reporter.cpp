@@ -94,13 +94,6 @@ void reporter::report_refusal(boost::system::error_code reason, const job& refus
         report_refusal(reason, refused.context_before_run());
 }
 
-void reporter::refuse_queued(const task_type& type, void* storage, errc reason) const noexcept
-{
-    if (options_.on_refusal)
-        report_refusal(reason, type.context_of(storage));
-    type.discard(storage, reason);
-}
-
 template <class Describe>
 void reporter::report_incident(incident::cause why, Describe message) const noexcept
 {

@@ -35,9 +35,6 @@ public:
     void report_refusal(boost::system::error_code reason, const context& values) const noexcept;
     void report_refusal(boost::system::error_code reason, const job& refused) const noexcept;
 
-    /// Reports a task that has been taken out of the queue, and destroys it.
-    void refuse_queued(const task_type& type, void* storage, errc reason) const noexcept;
-
     void report_could_not_refuse(const char* policy_name) const noexcept;
     void report_flooded_while_stopped() const noexcept;
     void report_start_failure(const std::exception_ptr& error) const noexcept;

@@ -23,15 +23,20 @@ std::string printable(std::string_view text)
     return result;
 }
 
+std::string quoted(std::string_view text)
+{
+    std::string escaped;
+    for (const char c : text) {
+        if (c == '"' || c == '\\')
+            escaped += '\\';
+        escaped += c;
+    }
+    return '"' + printable(escaped) + '"';
+}
+
 std::string pool_label(std::string_view name)
 {
-    std::string label = "pool \"";
-    for (const char c : name) {
-        if (c == '"' || c == '\\')
-            label += '\\';
-        label += c;
-    }
-    return printable(label) + '"';
+    return "pool " + detail::quoted(name);
 }
 
 std::string rounded_text(duration span)

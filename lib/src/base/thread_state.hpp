@@ -13,6 +13,7 @@ namespace spillway::detail {
 class awaited_task;
 class group_frame;
 class key_scope;
+class task_display;
 class task_frame;
 struct worker;
 
@@ -21,6 +22,7 @@ struct thread_state
 {
     worker* self = nullptr;
     task_frame* top = nullptr;
+    task_display* display = nullptr; // of the pool whose task it runs
     const awaited_task* awaited = nullptr;
     const group_frame* group = nullptr;
     const key_scope* key = nullptr;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -42,14 +43,31 @@ unsigned next_stride(unsigned stride, duration each) noexcept
         std::clamp<duration::rep>(fitting, 1, std::min(2 * stride, longest_stride)));
 }
 
+std::size_t bucket_of(duration each) noexcept
+{
+    const auto& bounds = histogram::bounds;
+    return static_cast<std::size_t>(
+        std::ranges::find_if(bounds, [each](duration bound) { return each <= bound; }) -
+        bounds.begin());
+}
+
 } // namespace
+
+void add_sample(histogram& times, duration each, std::uint64_t count) noexcept
+{
+    times.buckets[bucket_of(each)] += count;
+    times.sum += std::chrono::duration<double>(each) * static_cast<double>(count);
+}
+
+void add_histogram(const histogram& part, histogram& whole) noexcept
+{
+    whole.sum += part.sum;
+    std::ranges::transform(whole.buckets, part.buckets, whole.buckets.begin(), std::plus());
+}
 
 void shared_histogram::add(duration each, std::uint64_t count) noexcept
 {
-    const auto bucket =
-        std::ranges::find_if(histogram::bounds, [each](duration bound) { return each <= bound; }) -
-        histogram::bounds.begin();
-    buckets_[static_cast<std::size_t>(bucket)].fetch_add(count, std::memory_order_relaxed);
+    buckets_[bucket_of(each)].fetch_add(count, std::memory_order_relaxed);
     seconds_.fetch_add(std::chrono::duration<double>(each).count() * static_cast<double>(count),
                        std::memory_order_relaxed);
 }
@@ -91,6 +109,7 @@ void run_timer::record(shared_histogram& times) noexcept
         times.add(usual, tasks - 1);
         times.add(took - usual * (tasks - 1), 1);
     }
+    display_.meter().flush(ended);
     typical_ = average;
     stride_ = next_stride(stride_, average);
     begin_batch(ended);
@@ -108,6 +127,7 @@ void run_timer::pause(shared_histogram& times) noexcept
     if (tasks_ > 0)
         record(times);
     running_ = false;
+    display_.stop();
     busy_since_.store(never, std::memory_order_relaxed);
 }
 

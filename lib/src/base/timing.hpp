@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/spin_lock.hpp"
+#include "base/task_display.hpp"
 
+#include <spillway/detail/queue_node.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/stats.hpp>
 
@@ -15,12 +17,8 @@
 
 namespace spillway::detail {
 
-/// When a task was queued, and how many tasks that sample stands for. Weight 0 means no sample.
-struct wait_sample
-{
-    time_point queued_at{};
-    std::uint16_t weight = 0;
-};
+void add_sample(histogram& times, duration each, std::uint64_t count = 1) noexcept;
+void add_histogram(const histogram& part, histogram& whole) noexcept;
 
 class alignas(cache_line) shared_histogram
 {
@@ -57,7 +55,11 @@ class run_timer
 {
 public:
     /// `busy_since` shows any thread when the running task began, to within a tick; or `never`.
-    explicit run_timer(std::atomic<time_point>& busy_since) noexcept : busy_since_(busy_since) {}
+    /// The labels' figures are brought up to date with each batch.
+    run_timer(std::atomic<time_point>& busy_since, task_display& display) noexcept
+        : busy_since_(busy_since), display_(display)
+    {
+    }
 
     /// Before each task. Returns whether the task is the first of a batch.
     bool start() noexcept
@@ -96,6 +98,7 @@ private:
     time_point began_{};
     duration typical_{};
     std::atomic<time_point>& busy_since_;
+    task_display& display_;
 };
 
 } // namespace spillway::detail

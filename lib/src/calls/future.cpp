@@ -65,7 +65,7 @@ bool future_base::wait_until(time_point deadline)
     if (deadline != never && now() >= deadline)
         return false;
     require_other_key();
-    // Its key's turn may come when every worker is waiting, as this one is.
+    // Its key's turn, or the end of a pause, may come when every worker is waiting, as this one is.
     while (deadline == never && run_if_queued_here()) {
         const wait_edge edge(host(), wait_edge::any_worker, static_cast<job*>(this));
         ready_.wait_until(now() + std::chrono::milliseconds(2));

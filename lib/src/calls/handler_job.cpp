@@ -30,6 +30,7 @@ void handler_job::launch(boost::intrusive_ptr<handler_job> self, call_site site,
         self->needs_thread_ = true;
         self->thread_finder_.emplace(site.target);
     }
+    self->set_location(site.where);
     self->timers_ = std::move(site.timers);
     if (to.context)
         self->enlist(*to.context, site.target, site.coroutine_home, self->timers_ != nullptr);

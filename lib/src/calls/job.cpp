@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSL-1.0
 
+#include "base/endings.hpp"
 #include "base/interruption.hpp"
 #include "calls/late_error.hpp"
 #include "context/request_terms.hpp"
@@ -70,6 +71,7 @@ void job::prepare(core& target, const call_options& call)
     deadline = is_of_group ? never : terms.deadline;
     rank = terms.rank;
     tenant = terms.tenant;
+    label_ = terms.label;
     is_forecast = deadline != never && !needs_permit();
     leaves_running_ = call.leaves_running();
     if (call.key()) {
@@ -94,7 +96,8 @@ error_code job::offer(job_ptr self, route way, const call_options& call, bool ha
     if (arrival.deadline != never && now() >= arrival.deadline) {
         refusal = refuse_late_job(state, arrival);
     } else {
-        arrival.arm(call.max_queue_time().value_or(state.fixed().max_queue_time));
+        arrival.arm(call.max_queue_time().value_or(
+            state.sched.hint().max_queue_time.load(std::memory_order_relaxed)));
         try {
             refusal = arrival.needs_permit() ? offer_job_with_permit(state, self, when_full)
                                              : offer_job(state, self, way, when_full, has_waited);
@@ -155,7 +158,7 @@ bool job::run_if_queued_here()
         return false;
     while (run_if_queued(*host, *this) && key) {
     }
-    return key && verdict.load(std::memory_order_relaxed) == unclaimed;
+    return verdict.load(std::memory_order_relaxed) == unclaimed; // as in a paused pool
 }
 
 void job::require_other_key() const
@@ -165,7 +168,7 @@ void job::require_other_key() const
         throw own_key_error(*origin_pool);
 }
 
-job::run_result job::run() noexcept
+job::run_result job::run(task_display* shown) noexcept
 {
     if (!claim(outcome::completed))
         return {static_cast<outcome>(verdict.load(std::memory_order_relaxed)), false};
@@ -177,6 +180,10 @@ job::run_result job::run() noexcept
         return {outcome::expired, true};
     }
 
+    if (shown) {
+        shown->begin_task(label());
+        shown->meter().flush_count();
+    }
     if (needs_ == needs::worker_and_permit) {
         // The coroutine ends the job, perhaps at once and on another thread.
         try {
@@ -189,6 +196,8 @@ job::run_result job::run() noexcept
     }
 
     const outcome ending = run_function();
+    if (ending != outcome::completed)
+        host().labels.count_ending(label(), ending);
     if (is_forecast && host_pool.load(std::memory_order_relaxed))
         host().sched.note_run(*this, start, now(), stop_.stop_requested());
     return {ending, true};
@@ -201,7 +210,7 @@ try {
     if (key)
         in_key.emplace(*key);
     const context_scope scope(std::move(context_));
-    outcome ending = outcome::completed;
+    bool has_thrown = false;
     try {
         if (stop_.stop_possible())
             invoke_stoppably();
@@ -209,13 +218,25 @@ try {
             invoke({});
     } catch (...) {
         note_exception(std::current_exception(), scope.values());
-        ending = outcome::failed;
+        has_thrown = true;
     }
+    const outcome ending = judge(has_thrown, stop_.stop_requested());
     destroy_function();
     return ending;
 } catch (...) { // from a propagator
     note_exception(std::current_exception(), {});
     return outcome::failed;
+}
+
+// What a task throws once its time is up, such as a driver's "statement cancelled", is no failure
+// of its own.
+outcome job::judge(bool has_thrown, bool was_stopped) const noexcept
+{
+    if (!has_thrown && !was_stopped) [[likely]]
+        return outcome::completed;
+    if (deadline != never && now() >= deadline)
+        return stopped_by_deadline;
+    return was_stopped ? stopped_by_cancellation : outcome::failed;
 }
 
 void job::note_exception(std::exception_ptr error, const context& values) noexcept

@@ -48,6 +48,7 @@ void job::arm(duration queue_limit)
 {
     if (deadline == never && queue_limit == duration::max()) [[likely]]
         return;
+    may_expire = true;
     if (deadline != never)
         expect_deadline();
     const time_point queue_end = later(now(), queue_limit);

@@ -4,6 +4,7 @@
 #include "base/task_access.hpp"
 #include "calls/class_of.hpp"
 #include "calls/posted_job.hpp"
+#include "calls/running_tasks.hpp"
 #include "calls/side_thread.hpp"
 #include "calls/unwinding.hpp"
 #include "run/drain.hpp"
@@ -164,15 +165,16 @@ pool::~pool()
 }
 
 bool pool::try_post_source(const detail::task_source& source, const context& values,
-                           const call_options* call)
+                           const call_options* call, std::source_location where)
 {
     detail::request offered{source, detail::route::try_post};
     if (call) {
         if (call->key() || call->for_request().deadline || call->max_queue_time())
-            return detail::posted_job::post(*this, *call, values, source);
+            return detail::posted_job::post(*this, *call, values, source, where);
         offered.when_full = call->when_full() ? &*call->when_full() : nullptr;
     }
     offered.order = class_of(values);
+    offered.label = detail::label_of(values, where);
     return !detail::admit(*core_, offered);
 }
 
@@ -194,7 +196,8 @@ bool pool::try_post(task&& handed_back)
                                                 ? detail::stored_job(access::storage(handed_back))
                                                 : nullptr,
                                    .built = access::storage(handed_back),
-                                   .order = class_of(values)});
+                                   .order = class_of(values),
+                                   .label = type.label_of(access::storage(handed_back))});
 }
 
 permit pool::try_acquire_permit()
@@ -212,9 +215,10 @@ pool::count_type pool::run()
     detail::require_outside(*core_, "run()");
     const auto ran = [this] {
         const pool_stats now = core_->stats();
-        return now.completed + now.failed;
+        return now.completed + now.failed + now.interrupted + now.io_handlers;
     };
     const std::uint64_t before = ran();
+    resume();
     detail::run_to_end(*core_);
     return ran() - before;
 }
@@ -237,6 +241,7 @@ void pool::join()
 bool pool::join_until(detail::time_point deadline)
 {
     detail::require_outside(*core_, "join()");
+    resume();
     detail::release(*core_);
     return detail::await_end(*core_, deadline);
 }
@@ -288,7 +293,25 @@ pool_stats pool::stats() const
 {
     pool_stats snapshot = core_->stats();
     snapshot.pending_refusals = detail::side_thread::pending_refusals(*core_->owner());
+    snapshot.oldest_tasks = detail::oldest_tasks(*core_, pool_stats::most_oldest_tasks);
+    if (!snapshot.oldest_tasks.empty()) // it may be on a caller
+        snapshot.longest_running = std::max(snapshot.longest_running, snapshot.oldest_tasks[0].age);
     return snapshot;
+}
+
+std::vector<running_task> pool::running() const
+{
+    return detail::running_tasks(*core_);
+}
+
+void pool::pause()
+{
+    core_->apply(&scheduler::pause);
+}
+
+void pool::resume()
+{
+    core_->apply(&scheduler::resume);
 }
 
 options pool::settings() const
@@ -298,7 +321,10 @@ options pool::settings() const
 
 void pool::reconfigure(const reconfiguration& change)
 {
-    core_->reconfigure(change);
+    if (core_->reconfigure(change))
+        detail::offer_heirs(*core_);
+    if (change.max_waiting)
+        detail::side_thread::follow_limit(*this);
 }
 
 void detail::execute(pool& target, std::size_t flags, const task_source& handler,

@@ -16,9 +16,10 @@ posted_job::posted_job(context values, const task_source& source)
 }
 
 bool posted_job::post(pool& target, const call_options& call, context values,
-                      const task_source& source)
+                      const task_source& source, std::source_location where)
 {
     const boost::intrusive_ptr<posted_job> self(new posted_job(std::move(values), source), false);
+    self->set_location(where);
     self->prepare(core_of(target), call);
     if (offer(self, route::try_post, call))
         return false;

@@ -17,7 +17,7 @@ class posted_job final : public job
 public:
     /// Returns whether the pool took it. `values` is the context that `source` has.
     static bool post(pool& target, const call_options& call, context values,
-                     const task_source& source);
+                     const task_source& source, std::source_location where);
 
 private:
     posted_job(context values, const task_source& source);

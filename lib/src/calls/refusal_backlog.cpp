@@ -33,6 +33,18 @@ void refusal_backlog::deliver_on_this_thread() noexcept
     delivered_here = this;
 }
 
+void refusal_backlog::set_limit(const std::function<std::size_t()>& limit) noexcept
+{
+    const std::lock_guard lock(mutex_);
+    const bool was_full = size_ >= limit_;
+    limit_ = std::max<std::size_t>(limit(), 1);
+    if (size_ >= limit_ && !was_full)
+        full_backlogs.fetch_add(1, std::memory_order_relaxed);
+    if (size_ < limit_ && was_full)
+        full_backlogs.fetch_sub(1, std::memory_order_relaxed);
+    shrunk_.notify_all();
+}
+
 void refusal_backlog::add() noexcept
 {
     const std::lock_guard lock(mutex_);

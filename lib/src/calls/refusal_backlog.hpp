@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 
 namespace spillway::detail {
@@ -18,6 +19,9 @@ public:
 
     /// Says that this thread delivers the refusals, and so must never wait for them.
     void deliver_on_this_thread() noexcept;
+
+    /// `limit` is called under the lock, so that the last of two changes counts.
+    void set_limit(const std::function<std::size_t()>& limit) noexcept;
 
     void add() noexcept;
     void remove() noexcept;
@@ -35,7 +39,7 @@ public:
 private:
     void wait(std::unique_lock<std::mutex>& lock) noexcept;
 
-    const std::size_t limit_;
+    std::size_t limit_;
     mutable std::mutex mutex_;
     std::condition_variable shrunk_;
     std::size_t size_ = 0;

@@ -13,7 +13,7 @@ struct side_repair_mutex : std::mutex
 
 std::shared_ptr<side_loop> make_side_loop(const core& state)
 {
-    return std::make_shared<side_loop>(state.keeper, state.fixed().max_waiting);
+    return std::make_shared<side_loop>(state.keeper, state.sched.max_waiting());
 }
 
 } // namespace
@@ -56,6 +56,12 @@ void side_thread::await_room(pool& owner)
         return;
     if (side_thread* const side = find(owner))
         side->loop()->backlog().await_room();
+}
+
+void side_thread::follow_limit(pool& owner)
+{
+    if (side_thread* const side = find(owner))
+        side->loop()->backlog().set_limit([&] { return side->state_.sched.max_waiting(); });
 }
 
 void side_thread::finish(pool& owner)

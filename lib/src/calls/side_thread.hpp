@@ -28,6 +28,9 @@ public:
     /// These three do nothing for a pool that has never needed one.
     static std::size_t pending_refusals(pool& owner);
     static void await_room(pool& owner);
+
+    /// After `max_waiting` has changed.
+    static void follow_limit(pool& owner);
     static void finish(pool& owner);
 
 private:

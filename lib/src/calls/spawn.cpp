@@ -6,6 +6,7 @@
 #include "calls/spawn_turn.hpp"
 #include "context/request_terms.hpp"
 #include "run/core.hpp"
+#include "run/spawn_mark.hpp"
 
 #include <spillway/bound_executor.hpp>
 #include <spillway/detail/spawn_job.hpp>
@@ -28,8 +29,13 @@ running_job::~running_job()
 
 void running_job::finish(std::exception_ptr error) noexcept
 {
-    if (error && this_thread.top)
-        this_thread.top->ending = outcome::failed;
+    if (error) {
+        const outcome ending =
+            job_->judge(true, job_->is_interrupted_.load(std::memory_order_relaxed));
+        job_->host().labels.count_ending(job_->label(), ending);
+        if (this_thread.top)
+            this_thread.top->ending = ending;
+    }
     if (error && job_->deadline != never && now() >= job_->deadline)
         error = as_late_error(error);
     if (error)
@@ -40,8 +46,8 @@ void running_job::finish(std::exception_ptr error) noexcept
 void running_job::end() noexcept
 {
     binding_.end();
-    if (holds_permit_)
-        holds_permit_->store(false, std::memory_order_relaxed);
+    if (mark_)
+        mark_->holds_permit.store(false, std::memory_order_relaxed);
     if (own_key_)
         own_key_->store(nullptr, std::memory_order_relaxed);
     // An I/O handler does not count as a task, so a drain could end between the permit's release
@@ -115,8 +121,9 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
         return;
 
     const asio::any_io_executor executor = choose_executor(owner, *origin);
-    started.holds_permit_ = std::make_shared<std::atomic<bool>>(true);
-    context values = owner.context_.with(owner.origin_pool->spawn_key, started.holds_permit_);
+    started.mark_ = std::make_shared<spawn_mark>();
+    started.mark_->where = owner.where_;
+    context values = owner.context_.with(owner.origin_pool->spawn_key, started.mark_);
     if (owner.key) {
         auto terms = std::make_shared<request_terms>(terms_in(values));
         terms->own_key = started.own_key_ =

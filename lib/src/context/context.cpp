@@ -4,6 +4,9 @@
 #include "base/thread_state.hpp"
 #include "context/context_internals.hpp"
 #include "context/fiber_scopes.hpp"
+#include "run/worker.hpp"
+
+#include <spillway/detail/request_terms.hpp>
 
 #include <boost/config.hpp>
 
@@ -54,9 +57,18 @@ template <class Predicate>
 std::unique_ptr<context_values> copy_entries_if(const context_values* from, Predicate keeps)
 {
     auto made = std::make_unique<context_values>();
-    if (from)
+    if (from) {
         std::ranges::copy_if(from->entries, std::back_inserter(made->entries), keeps);
+        made->label = from->label;
+    }
     return made;
+}
+
+bool shows_io_handler(const task_display& display) noexcept
+{
+    const worker* const self = this_thread.self;
+    return self && &self->display == &display &&
+           self->shown.in_reactor.load(std::memory_order_relaxed);
 }
 
 // No earlier capture is kept, or a chain of tasks would collect those of every dead propagator.
@@ -126,6 +138,11 @@ const void* find_in(const context& values, context_key key) noexcept
     return context_access::values(values)->find(key);
 }
 
+const label_name* label_in(const context& values) noexcept
+{
+    return context_access::values(values)->label;
+}
+
 const void* find_in_context(context_key key) noexcept
 {
     const context_scope* const scope = innermost_scope();
@@ -159,6 +176,8 @@ context context::with(detail::context_key key, std::shared_ptr<const void> value
 {
     auto made =
         detail::copy_entries_if(values_, [key](const auto& entry) { return entry.key != key; });
+    if (key == detail::request_terms::key)
+        made->label = static_cast<const detail::request_terms*>(value.get())->label.get();
     made->entries.push_back({key, std::move(value)});
     return context_access::adopt(made.release());
 }
@@ -187,6 +206,14 @@ BOOST_FORCEINLINE void context_scope::enter()
         fiber_ = detail::find_or_add_scoped_fiber();
     outer_ = std::exchange(fiber_ ? fiber_->innermost : detail::this_thread.scope, this);
     entered_ = true;
+
+    // A fiber may leave the thread inside the scope.
+    shown_on_ = fiber_ ? nullptr : detail::this_thread.display;
+    if (shown_on_) {
+        const detail::label_name* const label = detail::label_of(values_, {}).name;
+        shown_on_->enter_scope(values_);
+        shown_on_->meter().note_context(label, label && !detail::shows_io_handler(*shown_on_));
+    }
 }
 
 context_scope::context_scope(context values) : values_(std::move(values))
@@ -225,6 +252,12 @@ context_scope::context_scope(detail::context_key key, std::shared_ptr<const void
 
 context_scope::~context_scope()
 {
+    if (shown_on_) {
+        const context* const outer =
+            outer_ && outer_->shown_on_ == shown_on_ ? &outer_->values_ : nullptr;
+        shown_on_->leave_scope(outer);
+        shown_on_->meter().note_context(outer ? detail::label_of(*outer, {}).name : nullptr, false);
+    }
     if (fiber_ && !outer_)
         detail::remove_scoped_fiber(*fiber_);
     else if (entered_)

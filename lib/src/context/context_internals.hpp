@@ -4,6 +4,7 @@
 #include "base/propagated_variables.hpp"
 
 #include <spillway/context.hpp>
+#include <spillway/detail/task_label.hpp>
 #include <spillway/propagator.hpp>
 
 #include <boost/container/small_vector.hpp>
@@ -33,11 +34,9 @@ struct context_values
     }
 
     mutable std::atomic<std::size_t> references{1};
+    const label_name* label = nullptr; // of its `request_terms`
     boost::container::small_vector<entry, 2> entries;
 };
-
-/// The value that `values`, which is not empty, has for `key`; or null.
-const void* find_in(const context& values, context_key key) noexcept;
 
 using propagator_list = std::vector<std::shared_ptr<const propagator_hooks>>;
 

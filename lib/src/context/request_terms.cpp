@@ -3,7 +3,8 @@
 #include "context/request_terms.hpp"
 
 #include "base/settings.hpp"
-#include "context/context_internals.hpp"
+
+#include <spillway/label.hpp>
 
 #include <algorithm>
 
@@ -29,6 +30,8 @@ std::shared_ptr<request_terms> terms_under(const request_options& given, const r
     made->rank = given.rank.value_or(outer.rank);
     if (given.tenant)
         made->tenant = *given.tenant;
+    if (given.label)
+        made->label = *given.label;
     return made;
 }
 
@@ -54,7 +57,7 @@ context for_body(const request_options& given, const context& outer)
 context for_call(const request_options& given, context outer)
 {
     const request_terms& terms = terms_in(outer);
-    if (!given.deadline && !given.rank && !given.tenant && !terms.own_key &&
+    if (!given.deadline && !given.rank && !given.tenant && !given.label && !terms.own_key &&
         !(given.drops_deadline && terms.deadline != never)) [[likely]]
         return outer;
     std::shared_ptr<request_terms> made = terms_under(given, terms);
@@ -95,6 +98,20 @@ tenant::tenant(std::string_view name, unsigned weight)
     if (!name.empty())
         name_ = std::make_shared<detail::tenant_name>(
             detail::tenant_name{std::string(name), std::hash<std::string_view>()(name), weight});
+}
+
+label::label(std::string_view name)
+{
+    detail::require_within("label's length", name.size(), 0, longest_name);
+    if (!name.empty())
+        name_ = std::make_shared<detail::label_name>(
+            detail::label_name{std::string(name), std::hash<std::string_view>()(name)});
+}
+
+std::string_view current_label() noexcept
+{
+    const detail::label_ptr& name = detail::current_terms().label;
+    return name ? name->text : std::string_view();
 }
 
 priority current_priority() noexcept

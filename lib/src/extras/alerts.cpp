@@ -58,12 +58,53 @@ std::size_t barred_tasks(const pool_stats& stats) noexcept
     return stats.by_priority[priority::low].queued + stats.by_priority[priority::normal].queued;
 }
 
-// It may be short for a moment, as the whole and its parts are not read together.
 std::uint64_t ordinary_starts(const pool_stats& stats) noexcept
 {
-    const std::uint64_t all = stats.queue_wait.count();
-    return all - std::min(all, stats.by_priority[priority::high].queue_wait.count() +
-                                   stats.by_priority[priority::critical].queue_wait.count());
+    return stats.by_priority[priority::low].started + stats.by_priority[priority::normal].started;
+}
+
+std::string task_text(const task_summary& task)
+{
+    return (task.label.empty() ? "a handler with no label" : detail::quoted(task.label)) +
+           (task.tenant.empty() ? "" : " of tenant " + detail::quoted(task.tenant)) +
+           " has run for " + detail::rounded_text(task.age) + " on thread " +
+           std::to_string(task.thread_number);
+}
+
+std::string stuck_text(const pool_stats& stats, duration limit)
+{
+    constexpr std::size_t most_named = 3;
+    const std::vector<task_summary>& tasks = stats.oldest_tasks;
+    if (tasks.empty())
+        return "the oldest task has run for " + detail::rounded_text(stats.longest_running);
+
+    std::string text = task_text(tasks[0]);
+    for (std::size_t i = 1; i < tasks.size() && tasks[i].age >= limit && i <= most_named; ++i)
+        text += i < most_named ? "; " + task_text(tasks[i]) : "; and more";
+    return text;
+}
+
+// Null if no label has had any since `last`.
+const label_stats* label_with_most_time(const pool_stats& last, const pool_stats& stats)
+{
+    const label_stats* worst = nullptr;
+    std::chrono::duration<double> most{};
+    for (const label_stats& each : stats.by_label) {
+        const auto before = std::ranges::find(last.by_label, each.name, &label_stats::name);
+        const auto growth = before == last.by_label.end() ? each.worker_time
+                                                          : each.worker_time - before->worker_time;
+        if (growth > most) {
+            most = growth;
+            worst = &each;
+        }
+    }
+    // It is not to blame if handlers with no label took more.
+    auto unlabelled = stats.run_time.sum - last.run_time.sum;
+    for (const label_stats& each : stats.by_label)
+        unlabelled -= each.worker_time;
+    for (const label_stats& each : last.by_label)
+        unlabelled += each.worker_time;
+    return most >= unlabelled ? worst : nullptr;
 }
 
 std::string utilisation_text(const pool_stats& stats)
@@ -132,7 +173,7 @@ std::vector<alert> alert_tracker::observe(const pool_stats& stats, time_point ti
         const auto kind = static_cast<alert_kind>(i);
         const reading seen = read(kind, stats, time);
         if (flips(conditions_[i], seen, time))
-            changes.push_back(announce(kind, seen.figures));
+            changes.push_back(announce(kind, seen.figures + culprit(kind, stats)));
     }
     last_ = stats;
     return changes;
@@ -166,7 +207,7 @@ alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& st
     case alert_kind::stuck_task:
         return {share_of(stats.longest_running, thresholds_.stuck_task),
                 {},
-                "the oldest task has run for " + detail::rounded_text(stats.longest_running)};
+                stuck_text(stats, thresholds_.stuck_task)};
     case alert_kind::event_loop_lag:
         return {share_of(stats.event_loop_lag, thresholds_.event_loop_lag), thresholds_.raise_after,
                 "I/O handlers wait " + detail::rounded_text(stats.event_loop_lag)};
@@ -178,7 +219,8 @@ alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& st
     const std::size_t threads = usable_threads(stats);
     const duration limit =
         stats.blocked >= threads ? thresholds_.raise_after : thresholds_.stuck_task;
-    const bool all_taken = !stats.stopped && threads > 0 && stats.active >= threads;
+    const bool all_taken =
+        !stats.stopped && !stats.paused && threads > 0 && stats.active >= threads;
     const std::size_t barred = barred_tasks(stats);
     return {all_taken && still > duration() && still >= limit ? 1.0 : 0.0,
             {},
@@ -186,6 +228,15 @@ alert_tracker::reading alert_tracker::read(alert_kind kind, const pool_stats& st
                 " threads wait for a pool, and " +
                 to_string(barred > 0 ? barred : stats.queued + stats.waiting) +
                 " tasks have stood still for " + detail::rounded_text(still)};
+}
+
+// What was refused may be innocent. What took the workers' time is why.
+std::string alert_tracker::culprit(alert_kind kind, const pool_stats& stats) const
+{
+    if (!is_raised(kind) || !last_ || kind == alert_kind::stuck_task || kind == alert_kind::starved)
+        return {};
+    const label_stats* const worst = label_with_most_time(*last_, stats);
+    return worst ? "; most worker time went to " + detail::quoted(worst->name) : "";
 }
 
 bool alert_tracker::flips(condition& state, const reading& seen, time_point time) const noexcept

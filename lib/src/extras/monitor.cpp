@@ -40,8 +40,10 @@ public:
     explicit pool_watcher(monitor_options settings) : settings_(std::move(settings))
     {
         take_snapshots();
-        for (watched& one : pools_)
+        for (watched& one : pools_) {
             one.baseline = one.at_last_status = one.latest;
+            one.running.clear();
+        }
     }
 
     void run(const std::stop_token& stop)
@@ -62,6 +64,7 @@ private:
         alert_tracker tracker;
         pool_stats latest = {}, at_last_status = {};
         std::optional<pool_stats> baseline = pool_stats{}; // until the tracker has seen it
+        std::vector<running_task> running = {}; // only during a check that finds one stuck
     };
 
     // Returns the pools that are gone. No handler runs here, under the registry's lock.
@@ -77,7 +80,11 @@ private:
                     {&found, found.name(), alert_tracker(found.name(), settings_.thresholds)});
             else
                 pools_.splice(pools_.end(), unseen, known);
-            pools_.back().latest = found.stats();
+            watched& one = pools_.back();
+            one.latest = found.stats();
+            if (one.latest.longest_running >= settings_.thresholds.stuck_task &&
+                !one.tracker.is_raised(alert_kind::stuck_task))
+                one.running = found.running();
         });
         return unseen;
     }
@@ -94,7 +101,9 @@ private:
         for (watched& one : pools_) {
             if (const auto first = std::exchange(one.baseline, {}))
                 deliver(one.tracker.observe(*first, last_check_));
-            deliver(one.tracker.observe(one.latest, time));
+            const std::vector<running_task> running = std::exchange(one.running, {});
+            deliver(one.tracker.observe(one.latest, time),
+                    running.empty() ? context() : running.front().context);
             if (status_is_due)
                 write_status(one);
         }
@@ -110,10 +119,13 @@ private:
         });
     }
 
-    void deliver(const std::vector<alert>& changes) const
+    void deliver(const std::vector<alert>& changes, const context& of_oldest_task = {}) const
     {
         for (const alert& change : changes) {
             call_reporting_errors([&] {
+                const context_scope scope(change.kind == alert_kind::stuck_task
+                                              ? detail::without_deadline(of_oldest_task)
+                                              : context());
                 settings_.on_alert ? settings_.on_alert(change)
                                    : write_monitor_line(change.message);
             });

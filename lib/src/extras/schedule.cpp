@@ -2,6 +2,7 @@
 
 #include "base/reporter.hpp"
 #include "base/settings.hpp"
+#include "base/thread_state.hpp"
 
 #include <spillway/detail/job.hpp>
 #include <spillway/detail/pool_access.hpp>
@@ -27,13 +28,14 @@ public:
     };
 
     static scheduled_task start(pool& target, repeat how, duration interval,
-                                plain_function<> function)
+                                plain_function<> function, std::source_location where)
     {
         if (how != repeat::no)
             require_positive(how == repeat::at_fixed_rate ? "period" : "delay", interval);
         if (!function.target)
             throw_invalid("function", "empty", "cannot be scheduled");
-        const auto made = std::make_shared<schedule>(target, how, interval, std::move(function));
+        const auto made =
+            std::make_shared<schedule>(target, how, interval, std::move(function), where);
         if (made->closing_.stop_requested())
             throw refused(errc::closed, reporter_of(target).describe());
         made->on_close_.emplace(made->closing_, [weak = made->weak_from_this()] {
@@ -45,10 +47,12 @@ public:
         return scheduled_task(made);
     }
 
-    schedule(pool& target, repeat how, duration interval, plain_function<> function)
+    schedule(pool& target, repeat how, duration interval, plain_function<> function,
+             std::source_location where)
         : target_(target),
           how_(how),
           interval_(interval),
+          where_(where),
           function_(std::move(function.target)),
           context_(without_deadline(how == repeat::no && function.bound.empty() ? context::current()
                                                                                 : function.bound)),
@@ -83,6 +87,7 @@ private:
         explicit run_job(std::shared_ptr<schedule> owner)
             : job(needs::worker, false), owner_(std::move(owner))
         {
+            set_location(owner_->where_);
         }
 
     private:
@@ -90,6 +95,8 @@ private:
         {
             if (!owner_->is_cancelled())
                 owner_->function_();
+            else if (this_thread.top)
+                this_thread.top->ending = outcome::cancelled;
         }
         void destroy_function() noexcept override {}
 
@@ -156,6 +163,7 @@ private:
     pool& target_;
     const repeat how_;
     const duration interval_;
+    const std::source_location where_;
     const std::function<void()> function_;
     const context context_; // not the caller's for a periodic task, which outlives that request
     const std::stop_token closing_ = closing_token(target_);
@@ -178,21 +186,24 @@ void scheduled_task::cancel() const
 }
 
 scheduled_task schedule_after(pool& target, saturating_duration delay,
-                              detail::plain_function<> function)
+                              detail::plain_function<> function, std::source_location where)
 {
-    return detail::schedule::start(target, repeat::no, delay, std::move(function));
+    return detail::schedule::start(target, repeat::no, delay, std::move(function), where);
 }
 
 scheduled_task schedule_at_fixed_rate(pool& target, saturating_duration period,
-                                      detail::plain_function<> function)
+                                      detail::plain_function<> function, std::source_location where)
 {
-    return detail::schedule::start(target, repeat::at_fixed_rate, period, std::move(function));
+    return detail::schedule::start(target, repeat::at_fixed_rate, period, std::move(function),
+                                   where);
 }
 
 scheduled_task schedule_with_fixed_delay(pool& target, saturating_duration delay,
-                                         detail::plain_function<> function)
+                                         detail::plain_function<> function,
+                                         std::source_location where)
 {
-    return detail::schedule::start(target, repeat::with_fixed_delay, delay, std::move(function));
+    return detail::schedule::start(target, repeat::with_fixed_delay, delay, std::move(function),
+                                   where);
 }
 
 } // namespace spillway

@@ -46,9 +46,14 @@ std::string status_line(std::string_view pool_name, const pool_stats& stats,
         ", failed " + more(earlier.failed, stats.failed) + ", refused " +
         more(detail::refusals_in(earlier), detail::refusals_in(stats)) + ", caller ran " +
         more(earlier.caller_ran, stats.caller_ran) +
+        (stats.io_handlers > 0 ? ", I/O handlers " + more(earlier.io_handlers, stats.io_handlers)
+                               : "") +
         (stats.overran > 0 ? ", overran " + more(earlier.overran, stats.overran) : "") +
         p99_text("wait", earlier.queue_wait, stats.queue_wait) +
+        p99_text("permit wait", earlier.permit_wait, stats.permit_wait) +
         p99_text("run", earlier.run_time, stats.run_time);
+    if (stats.paused)
+        line += ", paused";
     if (stats.closed)
         line += stats.stopped ? ", stopped" : ", closed";
     return line;

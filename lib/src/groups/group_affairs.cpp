@@ -4,6 +4,7 @@
 
 #include "calls/late_error.hpp"
 #include "calls/stop_aside.hpp"
+#include "context/request_terms.hpp"
 #include "run/core.hpp"
 
 #include <boost/asio/error.hpp>
@@ -34,6 +35,17 @@ bool group_affairs::enter_if_busy() noexcept
     while (seen != 0 && !group_.pending_.compare_exchange_weak(seen, seen + group_state::one)) {
     }
     return seen != 0;
+}
+
+outcome group_affairs::count_ending() noexcept
+{
+    std::unique_lock lock(lock_);
+    outcome ending = group_.is_cancelled() ? stopped_by_cancellation : outcome::failed;
+    if (deadline_ != never && now() >= deadline_)
+        ending = stopped_by_deadline;
+    lock.unlock();
+    pool_->labels.count_ending({current_terms().label.get(), group_.location()}, ending);
+    return ending;
 }
 
 void group_affairs::fail(std::exception_ptr error) noexcept

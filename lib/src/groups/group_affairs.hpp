@@ -28,6 +28,9 @@ public:
     /// From the task that has thrown, in its context.
     void fail(std::exception_ptr error) noexcept;
 
+    /// In the context of a task that has thrown or been stopped, and before `fail`.
+    outcome count_ending() noexcept;
+
     void limit_to(time_point deadline);
     std::stop_token stop_token();
 

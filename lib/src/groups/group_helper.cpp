@@ -28,6 +28,8 @@ group_task_ptr group_helper::find_fork(bool searches) const noexcept
         return task.group == &group_ || task.group->ancestor_ == &group_;
     };
     group_task_ptr found;
+    if (pool_.sched.is_paused())
+        return found;
     pool_.forks.find([&](shelf& each) {
         return (found = each.take(shelf::end::oldest, searches, is_wanted)) != nullptr;
     });

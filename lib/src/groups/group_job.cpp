@@ -13,6 +13,7 @@ group_job::group_job(group_task_ptr task, const std::shared_ptr<void>& notice) n
     : job(needs::worker, false), group_(*task->group), task_(std::move(task)), notice_(notice)
 {
     is_of_group = true;
+    set_location(group_.location());
     context_ = std::move(task_->values);
 }
 
@@ -50,8 +51,7 @@ void group_job::withdraw() noexcept
 void group_job::invoke(const std::stop_token&)
 {
     const group_frame frame(group_, true);
-    if (!group_runner::call(*task_))
-        this_thread.top->ending = outcome::failed;
+    this_thread.top->ending = group_runner::call(*task_);
 }
 
 void group_job::deliver(job_ptr) noexcept

@@ -11,19 +11,24 @@ namespace spillway::detail {
 class group_runner
 {
 public:
-    /// In its context and its frames. Returns false if it has thrown.
-    BOOST_FORCEINLINE static bool call(group_task& task) noexcept
+    /// In its context and its frames.
+    BOOST_FORCEINLINE static outcome call(group_task& task) noexcept
     {
-        try {
-            if (task.group->is_cancelled()) [[unlikely]]
-                task.discard();
-            else
-                std::exchange(task.type, nullptr)->run(task.storage());
-            return true;
-        } catch (...) {
-            task.group->affairs().fail(std::current_exception());
-            return false;
+        group_state& group = *task.group;
+        if (group.is_cancelled()) [[unlikely]] {
+            task.discard();
+            return outcome::cancelled;
         }
+        const task_type& type = *std::exchange(task.type, nullptr);
+        try {
+            type.run(task.storage());
+        } catch (...) {
+            const outcome ending = group.affairs().count_ending();
+            group.affairs().fail(std::current_exception());
+            return ending;
+        }
+        return type.takes_stop_token && group.is_cancelled() ? group.affairs().count_ending()
+                                                             : outcome::completed;
     }
 
     /// For one that has come from a shelf.

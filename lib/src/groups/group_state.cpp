@@ -14,8 +14,8 @@
 
 namespace spillway::detail {
 
-group_state::group_state(pool& target) noexcept
-    : target_(core::of(target)), ancestor_(group_frame::ancestor_of(this))
+group_state::group_state(pool& target, std::source_location where) noexcept
+    : target_(core::of(target)), where_(where), ancestor_(group_frame::ancestor_of(this))
 {
 }
 
@@ -141,7 +141,7 @@ void group_state::wait()
 {
     if (const worker* const self = target_.own_worker(); self && self->forks) {
         const auto is_own = [this](const group_task& task) { return task.group == this; };
-        while (has_pending()) {
+        while (has_pending() && !target_.sched.is_paused()) {
             group_task_ptr own = self->forks->take(shelf::end::newest, true, is_own);
             if (!own)
                 break;

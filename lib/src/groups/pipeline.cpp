@@ -27,7 +27,7 @@ bool has_second_worker(const pool& target)
 } // namespace
 
 pipeline::pipeline(pool& target, std::optional<std::size_t> window, delivery how, bool may_stall)
-    : delivery_(how), may_stall_(may_stall), group_(target)
+    : delivery_(how), may_stall_(may_stall), group_(target, {})
 {
     constexpr std::size_t usual_window = 4096, batches_a_worker = 4;
     const std::size_t workers = std::max<std::size_t>(occupancy(target), 1);
@@ -49,8 +49,9 @@ void pipeline::with_task(void (pipeline::*task)(), Use use)
                                                                   next);
 }
 
-void pipeline::run()
+void pipeline::run(std::source_location where)
 {
+    group_.set_location(where);
     if (is_known_to_be_empty())
         return;
     with_task(&pipeline::step, [this](const task_source& source) { group_.run(source); });
@@ -62,8 +63,9 @@ void pipeline::run()
     }
 }
 
-void pipeline::start(listener& waiting)
+void pipeline::start(listener& waiting, std::source_location where)
 {
+    group_.set_location(where);
     if (is_known_to_be_empty())
         return waiting.on_end(nullptr);
     waiting_ = &waiting;

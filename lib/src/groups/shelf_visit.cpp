@@ -51,8 +51,10 @@ private:
         if (shelf_.note_visit(rank, tenant))
             queue_visit(origin(), shelf_, {.rank = rank, .tenant = tenant});
         while (next) {
+            this_thread.display->begin_task(label_of(next->values, next->group->location()));
             group_runner::run(std::move(next), true);
-            next = now() < end ? shelf_.take_for_visit(rank, tenant) : nullptr;
+            next = now() < end && !origin().sched.is_paused() ? shelf_.take_for_visit(rank, tenant)
+                                                              : nullptr;
         }
     }
 

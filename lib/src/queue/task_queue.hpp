@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "base/endings.hpp"
 #include "base/spin_lock.hpp"
 #include "base/timing.hpp"
 
@@ -28,11 +29,21 @@ class outcome_counts
 public:
     std::uint64_t& operator[](outcome way) noexcept { return counts_[static_cast<int>(way)]; }
 
+    std::uint64_t stopped() noexcept
+    {
+        return (*this)[stopped_by_deadline] + (*this)[stopped_by_cancellation];
+    }
+
+    std::uint64_t ran() noexcept
+    {
+        return (*this)[outcome::completed] + (*this)[outcome::failed] + stopped();
+    }
+
 private:
-    std::array<std::uint64_t, static_cast<int>(outcome::abandoned) + 1> counts_{};
+    std::array<std::uint64_t, static_cast<int>(stopped_by_cancellation) + 1> counts_{};
 };
 
-/// The header of a task in a segment. The task follows it, and then its time if it is sampled.
+/// The header of a task in a segment. The task follows it, and then its times if it is sampled.
 struct alignas(task_alignment) record
 {
     std::atomic<const task_type*> type{nullptr}; // null until the task is built
@@ -46,9 +57,20 @@ struct alignas(task_alignment) record
     void* storage() noexcept { return this + 1; }
     std::byte* end() noexcept { return reinterpret_cast<std::byte*>(this) + size; }
     record* next() noexcept { return std::launder(reinterpret_cast<record*>(end())); }
-    time_point& queued_at() noexcept
+    struct times
     {
-        return *std::launder(reinterpret_cast<time_point*>(end() - task_alignment));
+        time_point queued_at;
+        time_point expires_at = never; // for a `posted` task; a job has an alarm
+    };
+    times& stamp() noexcept
+    {
+        return *std::launder(reinterpret_cast<times*>(end() - task_alignment));
+    }
+    time_point queued_at() noexcept { return stamp().queued_at; }
+    time_point& expires_at() noexcept { return stamp().expires_at; }
+    wait_sample sample() noexcept
+    {
+        return weight ? wait_sample{queued_at(), weight} : wait_sample{};
     }
 
     /// With this header, and the time of a sample.
@@ -64,7 +86,7 @@ struct alignas(task_alignment) record
         weight = sample.weight;
         kind = next.kind;
         if (sample.weight)
-            ::new (end() - task_alignment) time_point(sample.queued_at);
+            ::new (end() - task_alignment) times{sample.queued_at};
     }
 
     void publish(const task_type& built) noexcept { type.store(&built, std::memory_order_release); }

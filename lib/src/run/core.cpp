@@ -8,6 +8,7 @@
 #include "run/share_stats.hpp"
 
 #include <spillway/cpu_count.hpp>
+#include <spillway/detail/job.hpp>
 
 #include <algorithm>
 
@@ -91,12 +92,32 @@ void core::on_probe() noexcept
 
 void core::note_failure(task_frame& frame) noexcept
 {
+    const context none;
+    const task_display* const shown = this_thread.display;
+    labels.count_ending(
+        label_of(frame.escaped == std::current_exception() ? frame.escaped_from : none,
+                 shown ? shown->where() : std::source_location()),
+        outcome::failed);
     if (form.is_held && pass_to_runner(std::current_exception())) {
         frame.ending = outcome::failed;
         frame.forget_escape();
     } else {
         report_task_failure(frame);
     }
+}
+
+void core::note_refusal(error_code reason, const job& refused) noexcept
+{
+    labels.count_refusal(refused.label());
+    report_refusal(reason, refused);
+}
+
+void core::refuse_queued(const task_type& type, void* storage, errc reason) noexcept
+{
+    labels.count_refusal(type.label_of(storage));
+    if (fixed().on_refusal)
+        report_refusal(reason, type.context_of(storage));
+    type.discard(storage, reason);
 }
 
 bool core::pass_to_runner(std::exception_ptr error) noexcept
@@ -106,7 +127,7 @@ try {
     const bool is_first = failures.empty(); // after that, whoever will throw it decides
     failures.push(std::move(error));
     if (is_first || runners.load() == 0)
-        apply(&scheduler::pause);
+        apply(&scheduler::hold);
     return true;
 } catch (const std::bad_alloc&) {
     return false;
@@ -119,6 +140,8 @@ pool_stats core::stats()
     for (const timings& shard : timings_)
         shard.queue_wait.add_to(s.queue_wait);
     s.run_time = run_time();
+    s.caller_run_time = guests.caller_run_time();
+    s.by_label = labels.read();
     forks.find([&](const shelf& each) {
         s.forked += each.pushed();
         s.forks_queued += each.size();
@@ -142,7 +165,7 @@ options core::settings() const
     return options_;
 }
 
-void core::reconfigure(const reconfiguration& change)
+bool core::reconfigure(const reconfiguration& change)
 {
     std::unique_lock one_at_a_time(reconfiguring_);
     options next =
@@ -152,18 +175,25 @@ void core::reconfigure(const reconfiguration& change)
                  .queue = change.queue.value_or(options_.queue),
                  .growth = change.growth.value_or(options_.growth),
                  .reserved_threads = change.reserved_threads.value_or(options_.reserved_threads),
-                 .core_threads_retire = options_.core_threads_retire},
+                 .core_threads_retire = options_.core_threads_retire,
+                 .max_waiting = change.max_waiting.value_or(options_.max_waiting),
+                 .permits = change.permits.value_or(options_.permits),
+                 .max_queue_time = change.max_queue_time.value_or(options_.max_queue_time)},
                 1);
     options_.core_threads = next.core_threads;
     options_.max_threads = next.max_threads;
     options_.keep_alive = next.keep_alive;
     options_.growth = next.growth;
     options_.reserved_threads = next.reserved_threads;
+    options_.max_waiting = next.max_waiting;
+    options_.permits = next.permits;
+    options_.max_queue_time = next.max_queue_time;
     options_.queue = next.queue; // the old policy ends up in `next`, and is destroyed under no lock
     effects due;
-    sched.reconfigure(next, due);
+    const bool has_heirs = sched.reconfigure(next, due);
     one_at_a_time.unlock();
     carry_out(*this, due);
+    return has_heirs;
 }
 
 } // namespace spillway::detail

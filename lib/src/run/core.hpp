@@ -5,6 +5,7 @@
 #include "base/thread_state.hpp"
 #include "base/timing.hpp"
 #include "run/guarded_list.hpp"
+#include "run/guest_book.hpp"
 #include "run/key_table.hpp"
 #include "run/regulator.hpp"
 #include "run/watchdog.hpp"
@@ -105,6 +106,11 @@ public:
     /// From the catch block of the task or handler that ran in `frame`.
     void note_failure(task_frame& frame) noexcept;
 
+    /// Each counts a refusal by its label, and reports it. The second is for a task that has been
+    /// taken out of the queue, and destroys it.
+    void note_refusal(error_code reason, const job& refused) noexcept;
+    void refuse_queued(const task_type& type, void* storage, errc reason) noexcept;
+
     /// Leaves `error` for whoever runs a drop-in pool, and holds the pool. Returns false if nobody
     /// does.
     bool pass_to_runner(std::exception_ptr error) noexcept;
@@ -112,7 +118,9 @@ public:
     pool_stats stats();
     histogram run_time() const noexcept;
     options settings() const;
-    void reconfigure(const reconfiguration& change);
+
+    /// Returns whether the caller must `offer_heirs`.
+    bool reconfigure(const reconfiguration& change);
 
     /// Workers have a shard each, as far as they go.
     struct timings
@@ -130,6 +138,8 @@ public:
     const std::size_t most_spinners;
     const context_key spawn_key = new_context_key();
 
+    label_table labels;
+    guest_book guests;
     reactor io;
     scheduler sched;
     worker_threads threads;

@@ -17,7 +17,7 @@ void refuse_all(core& state, node_list& jobs, error_code reason) noexcept
     jobs.clear_and_dispose([&](queue_node* node) {
         job_ptr removed(static_cast<job*>(node), false);
         if (reason.category() == refusal_category())
-            state.report_refusal(reason, *removed);
+            state.note_refusal(reason, *removed);
         job::refuse(std::move(removed), reason);
     });
 }

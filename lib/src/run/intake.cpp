@@ -61,17 +61,18 @@ BOOST_FORCEINLINE void fill_record(core& target, const task_source& source,
         wake_for_task(target);
 }
 
-BOOST_FORCEINLINE bool try_usual_post(core& target, const task_source& source)
+BOOST_FORCEINLINE bool try_usual_post(core& target, const task_source& source,
+                                      const queue_node* job = nullptr)
 {
-    const reservation reserved = target.sched.try_append(source, calling_poster(target));
+    const reservation reserved = target.sched.try_append(source, calling_poster(target), job);
     if (reserved) [[likely]]
         fill_record(target, source, reserved);
     return static_cast<bool>(reserved);
 }
 
-reservation try_reserve_in_order(core& target, const request& offered)
+reservation try_reserve_in_order(core& target, const request& offered, ordered_task_ptr& memory)
 {
-    for (ordered_task_ptr memory;; memory = ordered_task::make(*offered.source.type)) {
+    for (;; memory = ordered_task::make(*offered.source.type)) {
         bool needs_memory = false;
         const reservation reserved = target.sched.try_append_ordered(
             offered.source, offered.order, offered.owner, memory, needs_memory);
@@ -148,11 +149,13 @@ error_code admit(core& target, const request& offered)
     if (offered.owner && offered.owner->is_forecast)
         return admit_slowly(target, offered);
     if (offered.order.is_plain()) [[likely]]
-        return try_usual_post(target, offered.source) ? error_code()
-                                                      : admit_slowly(target, offered);
-    const reservation reserved = try_reserve_in_order(target, offered);
+        return try_usual_post(target, offered.source, offered.owner)
+                   ? error_code()
+                   : admit_slowly(target, offered);
+    ordered_task_ptr memory;
+    const reservation reserved = try_reserve_in_order(target, offered, memory);
     if (!reserved)
-        return admit_slowly(target, offered);
+        return admit_slowly(target, offered, std::move(memory));
     fill(target, offered.source, reserved);
     return {};
 }

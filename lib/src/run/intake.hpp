@@ -18,6 +18,7 @@ struct request
     job* owner = nullptr;
     void* built = nullptr; ///< The task's storage, if it exists already.
     task_class order = {};
+    task_label label = {}; ///< Of a `try_post` task that is not built.
     bool has_spilled = false;
     bool has_waited = false; ///< So `max_waiting` does not apply.
 };
@@ -31,7 +32,7 @@ constexpr route route_of(std::size_t executor_flags) noexcept
 error_code admit(core& target, const request& offered);
 
 /// The same, for one that the usual post has not taken.
-error_code admit_slowly(core& target, const request& offered);
+error_code admit_slowly(core& target, const request& offered, ordered_task_ptr memory = {});
 
 /// `execute`, for a handler that is not plain and does not block always.
 void execute_in_order(core& target, std::size_t flags, const task_source& handler,
@@ -50,6 +51,9 @@ extern const task_type job_task_type;
 error_code offer_job(core& target, job_ptr& arrival, route way, const policy* when_full,
                      bool has_waited = false);
 error_code offer_job_with_permit(core& target, job_ptr& offered, const policy* when_full);
+
+/// See `scheduler::release_permit`.
+void offer_heirs(core& state) noexcept;
 
 /// Whether the caller descends from a live coroutine that holds one of the pool's permits.
 bool caller_holds_permit(const core& state) noexcept;

@@ -4,6 +4,7 @@
 
 #include "run/intake.hpp"
 #include "run/running.hpp"
+#include "run/spawn_mark.hpp"
 
 #include <boost/asio/error.hpp>
 
@@ -40,7 +41,7 @@ constinit const task_type job_task_type{
     task_kind::job,
     [](void* storage) {
         job_ptr taken(stored_job(storage), false);
-        if (taken->run().must_finish)
+        if (taken->run(nullptr).must_finish)
             job::finish(std::move(taken));
     },
     [](void* storage, const error_code& reason) noexcept {
@@ -50,7 +51,8 @@ constinit const task_type job_task_type{
     [](void* storage, const std::type_info& type) noexcept {
         return stored_job(storage)->target(type);
     },
-    [](void* storage) noexcept { return stored_job(storage)->context_before_run(); }};
+    [](void* storage) noexcept { return stored_job(storage)->context_before_run(); },
+    [](void* storage) noexcept { return stored_job(storage)->label(); }};
 
 outcome outcome_of(error_code reason) noexcept
 {
@@ -73,9 +75,8 @@ error_code offer_job(core& target, job_ptr& arrival, route way, const policy* wh
 
 bool caller_holds_permit(const core& state) noexcept
 {
-    const auto* const held =
-        static_cast<const std::atomic<bool>*>(find_in_context(state.spawn_key));
-    return held && held->load(std::memory_order_relaxed);
+    const auto* const spawn = static_cast<const spawn_mark*>(find_in_context(state.spawn_key));
+    return spawn && spawn->holds_permit.load(std::memory_order_relaxed);
 }
 
 error_code offer_job_with_permit(core& target, job_ptr& offered, const policy* when_full)
@@ -94,7 +95,7 @@ error_code offer_job_with_permit(core& target, job_ptr& offered, const policy* w
     }
 
     if (result.next == refused) {
-        target.report_refusal(result.refusal, *offered);
+        target.note_refusal(result.refusal, *offered);
         return result.refusal;
     }
     if (result.next == waits) { // the waiting room has both
@@ -114,20 +115,20 @@ void withdraw_job(core& state, job& claimed, error_code reason) noexcept
         return;
     const job_ptr pools_reference(&claimed, false);
     if (outcome_of(reason) == outcome::expired)
-        state.report_refusal(reason, claimed);
+        state.note_refusal(reason, claimed);
 }
 
 error_code refuse_late_job(core& state, const job& late) noexcept
 {
     state.sched.count_late_arrival(late);
-    state.report_refusal(errc::deadline_exceeded, late);
+    state.note_refusal(errc::deadline_exceeded, late);
     return errc::deadline_exceeded;
 }
 
 void report_expiry(core& state, const job& late, error_code reason) noexcept
 {
     state.apply(&scheduler::note_expiry, task_class::of(late).is_plain());
-    state.report_refusal(reason, late);
+    state.note_refusal(reason, late);
 }
 
 bool run_if_queued(core& host, job& awaited)
@@ -140,22 +141,23 @@ bool run_if_queued(core& host, job& awaited)
     return true;
 }
 
+void offer_heirs(core& state) noexcept
+{
+    for (scheduler::heir next; (next = state.apply(&scheduler::next_heir)).job;) {
+        job_ptr heir(static_cast<job*>(next.job), false);
+        const error_code refusal = go_on_with_permit(state, heir, next.deadline);
+        if (heir)
+            job::refuse(std::move(heir), refusal);
+    }
+}
+
 } // namespace detail
 
 void permit::release() noexcept
 {
-    using namespace detail;
-    const core_ptr owner = std::exchange(owner_, nullptr);
-    if (!owner)
-        return;
-    if (!owner->apply(&scheduler::release_permit))
-        return;
-    for (scheduler::heir next; (next = owner->apply(&scheduler::next_heir)).job;) {
-        job_ptr heir(static_cast<job*>(next.job), false);
-        const error_code refusal = go_on_with_permit(*owner, heir, next.deadline);
-        if (heir)
-            job::refuse(std::move(heir), refusal);
-    }
+    const detail::core_ptr owner = std::exchange(owner_, nullptr);
+    if (owner && owner->apply(&detail::scheduler::release_permit))
+        detail::offer_heirs(*owner);
 }
 
 } // namespace spillway

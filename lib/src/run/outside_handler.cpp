@@ -41,6 +41,7 @@ bool serve_outside(core& state, Serve serve)
                 return;
             const context_scope cleared{context()};
             const lent_thread loan(state);
+            const guest_book::guest shown(state.guests, state.labels, false);
             has_served = true;
             serve(loan.self());
         });
@@ -59,7 +60,7 @@ void run_tasks(worker& self, std::uint64_t end, bool is_plain) noexcept
     worker_turn turn;
     const auto pop_plain = [&] {
         return queue.pop_past_unbuilt(reader, [&](std::uint64_t ticket) {
-            return (end > 0 && ticket >= end) || !is_running(state) || state.io.stopped();
+            return (end > 0 && ticket >= end) || !state.sched.starts_tasks() || state.io.stopped();
         });
     };
     do {

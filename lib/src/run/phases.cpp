@@ -93,7 +93,7 @@ void release(core& state, scheduler::runner by, bool takes_over)
             break;
     }
     if (must_throw()) // it may have undone the hold for that exception
-        state.apply(&scheduler::pause);
+        state.apply(&scheduler::hold);
 }
 
 bool await_end(core& state, time_point deadline, condition wanted)
@@ -137,7 +137,7 @@ void rethrow_failure(core& state)
 {
     if (!state.form.is_drop_in || state.failures.empty())
         return;
-    state.apply(&scheduler::pause);
+    state.apply(&scheduler::hold);
     // A running handler may be long, or be waiting for another. So the pool goes on serving in
     // between ever longer attempts to bring it to rest.
     using namespace std::chrono_literals;
@@ -150,7 +150,7 @@ void rethrow_failure(core& state)
             continue;
         state.apply(&scheduler::release, scheduler::runner::workers, false);
         await(state, {condition::held}, now() + std::max<duration>(500ms, 4 * next_attempt));
-        state.apply(&scheduler::pause);
+        state.apply(&scheduler::hold);
     }
     state.threads.join_departed();
     if (const auto oldest = state.failures.pop())

@@ -128,7 +128,7 @@ private:
             checked_below_ = ticket < self_.due_below ? ticket + 1 : queue_.tickets();
             is_stopped_ = state_.io.stopped();
         }
-        return is_stopped_ || !hints_.is_running.load(std::memory_order_relaxed);
+        return is_stopped_ || !state_.sched.starts_tasks();
     }
 
     bool has_io_waiting() const noexcept
@@ -178,7 +178,8 @@ private:
         if (since_dry_ == 1) // as when a caller waits for each task, and is about to send the next
             cover_queue();
         turn_.pause();
-        if (is_stopped_ || deferred_ != 0 || self_.is_summoned() || state_.sched.has_markers())
+        if (is_stopped_ || !state_.sched.starts_tasks() || deferred_ != 0 || self_.is_summoned() ||
+            state_.sched.has_markers())
             return {};
         task_queue::entry found = spin();
         if (!found && queue_.head_ticket() != queue_.tickets())
@@ -256,7 +257,7 @@ void run_marker(worker& self, std::uint64_t ticket) noexcept
     core& state = *self.owner;
     task_queue& queue = state.sched.queue();
     const auto is_barred = [&](std::uint64_t next) {
-        return next > ticket || !state.sched.hint().is_running.load(std::memory_order_relaxed);
+        return next > ticket || !state.sched.starts_tasks();
     };
     task_turn turn(self);
     self.first_task.reset();

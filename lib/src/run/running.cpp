@@ -8,13 +8,36 @@
 
 namespace spillway::detail {
 
+void invoke_stoppable_task(core& state, const task_type& type, void* storage) noexcept
+{
+    task_frame& frame = *this_thread.top;
+    const std::stop_token stop = state.sched.sources().cancelling.get_token();
+    const context values = type.context_of(storage); // keeps the label's name
+    const task_label label = type.label_of(storage);
+    this_thread.display->begin_task(label);
+    this_thread.next_stop_token = &stop;
+    try {
+        type.run(storage);
+    } catch (...) {
+        if (stop.stop_requested())
+            state.report_task_failure(frame);
+        else
+            state.note_failure(frame);
+    }
+    this_thread.next_stop_token = nullptr;
+    if (stop.stop_requested()) {
+        frame.ending = stopped_by_cancellation;
+        state.labels.count_ending(label, frame.ending);
+    }
+}
+
 void invoke_between_hooks(core& state, const task_type& type, void* storage,
                           job_ptr& unfinished) noexcept
 {
     state.call_in_context(type.context_of(storage), [&] {
         state.call_hook(state.fixed().before_task);
         invoke_task(state, type, storage, unfinished);
-        state.call_hook(state.fixed().after_task, this_thread.top->ending);
+        state.call_hook(state.fixed().after_task, as_users_see(this_thread.top->ending));
     });
 }
 
@@ -22,11 +45,11 @@ bool note_wait(worker& self, const task_queue::entry& taken, time_point time) no
 {
     core& state = *self.owner;
     record& found = *taken.found;
-    const duration waited =
-        std::max((time == never ? now() : time) - found.queued_at(), duration());
+    time = time == never ? now() : time;
     if (!found.is_ordered)
-        state.timings_of(self).queue_wait.add(waited, found.weight);
-    if (taken.type->kind != task_kind::posted || waited <= state.fixed().max_queue_time)
+        state.timings_of(self).queue_wait.add(std::max(time - found.queued_at(), duration()),
+                                              found.weight);
+    if (taken.type->kind != task_kind::posted || time <= found.expires_at())
         return true;
     state.apply(&scheduler::note_expiry, !found.is_ordered);
     state.refuse_queued(*taken.type, found.storage(), errc::expired);
@@ -50,7 +73,10 @@ void run_on_caller(core& state, const task_source& source)
 {
     struct counted_run
     {
-        ~counted_run() { state.apply(&scheduler::end_caller_run, ending); }
+        ~counted_run()
+        {
+            state.apply(&scheduler::end_caller_run, ending, state.own_worker() != nullptr);
+        }
         core& state;
         outcome ending = outcome::rejected;
     } run{state};
@@ -61,6 +87,7 @@ void run_on_caller(core& state, const task_source& source)
     job_ptr unfinished;
     with_stack_room(*source.type, [&](void* storage) {
         source.build(storage);
+        const guest_book::guest shown(state.guests, state.labels, true);
         run.ending = run_task(state, *source.type, storage, unfinished);
     });
     if (unfinished)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "base/endings.hpp"
 #include "run/core.hpp"
 
 #include <spillway/detail/job.hpp>
@@ -14,18 +15,32 @@ inline job* stored_job(void* storage) noexcept
     return static_cast<job*>(stored_node(storage));
 }
 
+BOOST_FORCEINLINE void show_task(const task_type& type, void* storage) noexcept
+{
+    if (type.kind == task_kind::handler)
+        this_thread.display->begin_handler();
+    else
+        this_thread.display->begin_task(type.label_of(storage));
+}
+
+/// For one from `try_post`, which the pool's `cancel` may stop.
+void invoke_stoppable_task(core& state, const task_type& type, void* storage) noexcept;
+
 BOOST_FORCEINLINE void invoke_task(core& state, const task_type& type, void* storage,
                                    job_ptr& unfinished) noexcept
 {
     task_frame& frame = *this_thread.top;
     if (type.kind == task_kind::job) {
         job_ptr taken(stored_job(storage), false);
-        const auto [ending, must_finish] = taken->run();
+        const auto [ending, must_finish] = taken->run(this_thread.display);
         if (ending != outcome::completed)
             frame.ending = ending;
         if (must_finish)
             unfinished = std::move(taken);
+    } else if (type.takes_stop_token) [[unlikely]] {
+        invoke_stoppable_task(state, type, storage);
     } else {
+        show_task(type, storage);
         try {
             type.run(storage);
         } catch (...) {

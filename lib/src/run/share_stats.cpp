@@ -2,6 +2,8 @@
 
 #include "run/share_stats.hpp"
 
+#include "base/timing.hpp"
+
 #include <algorithm>
 #include <functional>
 #include <utility>
@@ -9,18 +11,13 @@
 namespace spillway::detail {
 namespace {
 
-void add(const histogram& part, histogram& whole) noexcept
-{
-    whole.sum += part.sum;
-    std::ranges::transform(whole.buckets, part.buckets, whole.buckets.begin(), std::plus());
-}
-
 void add_priorities(const share_report& shares, pool_stats& s) noexcept
 {
     s.by_priority = shares.by_priority;
-    add(s.queue_wait, s.by_priority[priority::normal].queue_wait);
-    for (const priority_stats& ordered : shares.by_priority.values)
-        add(ordered.queue_wait, s.queue_wait);
+    s.by_priority[priority::normal].started += s.queue_wait.count();
+    add_histogram(s.queue_wait, s.by_priority[priority::normal].queue_wait);
+    for (const priority_stats& part : shares.by_priority.values)
+        add_histogram(part.queue_wait, s.queue_wait);
 }
 
 void add_tenants(const share_report& shares, std::vector<tenant_stats>& tenants)

@@ -7,7 +7,8 @@
 
 namespace spillway::detail {
 
-/// Fills in `by_priority` and `busiest_tenants`. So far, `queue_wait` has only the plain tasks.
+/// Fills in `by_priority` and `busiest_tenants`. So far, `queue_wait` has only the plain tasks
+/// that have started.
 void add_shares(const share_report& shares, pool_stats& s);
 
 } // namespace spillway::detail

@@ -72,7 +72,8 @@ private:
 class slow_intake
 {
 public:
-    slow_intake(core& target, const request& offered) noexcept : target_(target), offered_(offered)
+    slow_intake(core& target, const request& offered, ordered_task_ptr memory) noexcept
+        : target_(target), offered_(offered), memory_(std::move(memory))
     {
     }
 
@@ -178,9 +179,12 @@ private:
 
     error_code refuse(errc reason) const noexcept
     {
-        if (offered_.owner)
-            target_.report_refusal(reason, *offered_.owner);
-        else if (offered_.built)
+        if (offered_.owner) {
+            target_.note_refusal(reason, *offered_.owner);
+            return reason;
+        }
+        target_.labels.count_refusal(offered_.label);
+        if (offered_.built)
             target_.report_refusal(reason, offered_.source.type->context_of(offered_.built));
         else // the task would have had its caller's context
             target_.report_refusal(reason);
@@ -265,9 +269,9 @@ std::unique_ptr<waiter> make_suspended_waiter(duration limit)
     return made;
 }
 
-error_code admit_slowly(core& target, const request& offered)
+error_code admit_slowly(core& target, const request& offered, ordered_task_ptr memory)
 {
-    return slow_intake(target, offered).run();
+    return slow_intake(target, offered, std::move(memory)).run();
 }
 
 } // namespace spillway::detail

@@ -20,7 +20,7 @@ namespace spillway::detail {
 /// has first been set.
 struct alignas(cache_line) worker : worker_state
 {
-    worker(core& owner, std::uint64_t number) noexcept : owner(&owner), number(number) {}
+    worker(core& owner, std::uint64_t number) noexcept;
 
     core* const owner;
     const std::uint64_t number;
@@ -29,7 +29,8 @@ struct alignas(cache_line) worker : worker_state
     std::optional<place> first_task; ///< It was started for this one, which `reader` pins.
 
     task_queue::reader reader;
-    run_timer timer{shown.busy_since};
+    task_display display;
+    run_timer timer{shown.busy_since, display};
     local_values locals;
     shelves::loan forks;        ///< From its first.
     std::size_t spare_work = 0; ///< Tracked work that has ended here and is not yet subtracted.

@@ -117,6 +117,11 @@ void work(worker& self) noexcept
 
 } // namespace
 
+worker::worker(core& owner, std::uint64_t number) noexcept
+    : owner(&owner), number(number), display(owner.labels, now)
+{
+}
+
 void run_errand(worker& self, errand& task) noexcept
 {
     self.runs_errand = true;
@@ -141,10 +146,16 @@ void live(worker& self) noexcept
     core& state = *self.owner;
     watch_for_exit();
     this_thread.self = &self;
+    task_display* const outer = std::exchange(this_thread.display, &self.display);
+    {
+        const std::lock_guard lock(self.display.lock());
+        self.display.name_thread();
+    }
     self.shown.thread_id.store(platform::id_of_this_thread(), std::memory_order_relaxed);
     state.call_hook(state.fixed().on_thread_start);
     work(self);
     end_thread_state(self);
+    this_thread.display = outer;
     this_thread.self = nullptr;
     state.sched.queue().release(self.reader);
 }

@@ -52,7 +52,7 @@ worker_threads::start_result worker_threads::start(bool is_for_task) noexcept
         failure = std::current_exception();
     }
     owner_.while_busy([&] {
-        // A drop-in form throws, as Asio's do. It is paused first, or it could end as if it had
+        // A drop-in form throws, as Asio's do. It is held first, or it could end as if it had
         // run. One throw tells of all the threads that are missing.
         const bool is_thrown = owner_.runners.load() > 0 &&
                                (!owner_.failures.empty() || owner_.pass_to_runner(failure));

@@ -28,6 +28,7 @@ void scheduler::append_job(const place& at, const task_source& source) noexcept
     source.build(at.entry->storage());
     queue_node& queued = *stored_node(at.entry->storage());
     queued.position = at;
+    queued.sample = queued.ordered ? wait_sample() : at.entry->sample();
     queued.is_queued = true;
     if (queued.origin_pool != &owner_)
         intrusive_ptr_add_ref(&owner_);
@@ -114,7 +115,7 @@ admission scheduler::place_in_running_pool(const arrival& task, flow& owner, eff
 
     // A thread that has been started for it takes it at once.
     const bool may_be_late = task.node && task.node->is_forecast && !task.has_reserved_thread &&
-                             life_.is_running() && now.is_contended();
+                             life_.starts_tasks() && now.is_contended();
     const time_point time = may_be_late ? detail::now() : never;
     bool is_late =
         may_be_late && !has_right_to_reserved_thread(owner) &&
@@ -124,7 +125,7 @@ admission scheduler::place_in_running_pool(const arrival& task, flow& owner, eff
     const bool wants_thread = is_held ? grows_for_any_task(limits_, now.threads)
                                       : detail::needs_thread(limits_, busy) ||
                                             (is_late && expiry_needs_thread(limits_, now));
-    if (wants_thread && task.may_grow && life_.is_running()) {
+    if (wants_thread && task.may_grow && life_.starts_tasks()) {
         if (roster_.promote()) {
             now = current_load();
             is_late = false;
@@ -160,7 +161,7 @@ bool scheduler::is_flooded_while_stopped() noexcept
 
 reservation scheduler::append_any(const arrival& task, flow& owner) noexcept
 {
-    return task.order.is_plain() ? append(task.source, task.by)
+    return task.order.is_plain() ? append(task.source, task.by, task.node)
                                  : append_ordered(task.source, task.node, line_of(task), owner,
                                                   std::move(*task.memory));
 }
@@ -206,6 +207,7 @@ admission scheduler::overflow(const arrival& task, flow& owner, const load& now,
     from.excess = room_.without_waiters(now).excess(limits_);
     from.max_waiting = max_waiting_;
     from.is_keyed = task.order.is_keyed;
+    from.is_paused = life_.is_paused();
     const auto [action, could_not_refuse, allowance] = decide_overflow(rule.type(), from);
 
     if (is_late && queues(action)) // anywhere else, it may be in time
@@ -291,10 +293,11 @@ void scheduler::begin_caller_run() noexcept
     ++counters_.events.running_on_callers;
 }
 
-void scheduler::end_caller_run(outcome ending, effects& then) noexcept
+void scheduler::end_caller_run(outcome ending, bool is_worker, effects& then) noexcept
 {
     const std::lock_guard lock(lock_);
     ++counters_.ended[ending];
+    counters_.events.workers_ran += is_worker && has_run(ending) ? 1 : 0;
     --counters_.events.running_on_callers;
     --calls_;
     if (!observers_.empty() || joiners_ > 0 || !life_.is_running() ||

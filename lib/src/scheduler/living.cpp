@@ -72,15 +72,28 @@ bool scheduler::reopen(stop_sources& fresh, bool restarts_io, effects& then) noe
     return true;
 }
 
-void scheduler::pause(effects& then) noexcept
+void scheduler::hold(effects& then) noexcept
 {
     const transition step(*this, then);
     hold_work(then);
     halt_if_io_stopped(then); // the handler that threw may have been the last
-    if (life_.pause()) {
+    if (life_.hold()) {
         apply_limits();
         summon_all(then);
     }
+}
+
+void scheduler::pause(effects& then) noexcept
+{
+    const transition step(*this, then);
+    if (life_.pause())
+        control_.suspend();
+}
+
+void scheduler::resume(effects& then) noexcept
+{
+    const transition step(*this, then);
+    life_.resume();
 }
 
 void scheduler::close(effects& then) noexcept

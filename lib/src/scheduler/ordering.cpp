@@ -54,7 +54,8 @@ reservation scheduler::append_ordered(const task_source& source, queue_node* job
 {
     const task_type& type = *source.type;
     const bool needs_wake = needs_wake_ && !(line && line->holder);
-    ordered_task& added = store_.add(std::move(memory), type, sample_for(type, needs_wake));
+    ordered_task& added = store_.add(std::move(memory), type, sample_for(type, job, needs_wake));
+    set_expiry(added.header(), type);
     added.owner = &owner;
     added.line = line;
     added.identity = job ? static_cast<const void*>(job) : &added;
@@ -126,6 +127,8 @@ removed_task scheduler::evict_from(flow& victim, const arrival& task, const load
             queue_.remove_oldest_own(*task.evictor, limit, now.backlog());
         if (plain.type && plain.type->kind == task_kind::job)
             note_removed(*stored_node(plain.found->storage()), then);
+        else if (plain.type)
+            count_wait(priority::normal, nullptr, plain.found->sample(), never);
         if (plain.type) {
             count_refusal({});
             return {plain};
@@ -138,9 +141,10 @@ removed_task scheduler::evict_from(flow& victim, const arrival& task, const load
     return remove_ordered(*oldest, then);
 }
 
-// For one that has left the order of service.
-void scheduler::release_ordered(ordered_task& task, effects& then) noexcept
+// For one that has left the order of service, at `time` if that is known.
+void scheduler::release_ordered(ordered_task& task, time_point time, effects& then) noexcept
 {
+    count_wait(task.owner->rank, task.owner, task.header().sample(), time);
     task.age_hook.unlink();
     if (queue_node* const job = task.job()) {
         job->ordered = nullptr;
@@ -152,8 +156,8 @@ void scheduler::release_ordered(ordered_task& task, effects& then) noexcept
 
 removed_task scheduler::remove_ordered(ordered_task& task, effects& then) noexcept
 {
+    release_ordered(task, never, then); // first, as its flow may go with it
     order_.remove(task);
-    release_ordered(task, then);
     queue_.count_removed();
     return {{&task.header(), task.header().type.load(std::memory_order_acquire)},
             ordered_task_ptr(&task)};
@@ -184,14 +188,8 @@ void scheduler::begin_task(worker_turn& turn, effects& then) noexcept
     auto& taken = static_cast<ordered_task&>(*turn.entry);
     record& header = taken.header();
     turn.strand = header.kind == task_kind::handler ? taken.line : nullptr;
-    if (header.weight != 0) {
-        const duration waited =
-            std::max((turn.tasks == 1 ? turn.began : now()) - header.queued_at(), duration());
-        turn.owner->waits += header.weight;
-        turn.owner->wait_sum += waited * header.weight;
-        waits_[turn.owner->rank].add(waited, header.weight);
-    }
-    release_ordered(taken, then);
+    started_[turn.owner->rank] += header.weight;
+    release_ordered(taken, turn.tasks == 1 ? turn.began : never, then);
 }
 
 void scheduler::take_turn(worker_turn& turn, task_queue::reader& reader, bool was_in_vain,
@@ -202,7 +200,7 @@ void scheduler::take_turn(worker_turn& turn, task_queue::reader& reader, bool wa
         order_.undo(turn);
     end_task(turn, reader, then);
 
-    const bool may_start = life_.is_running() && !((starts_held_ || does_io()) && io_.stopped());
+    const bool may_start = life_.starts_tasks() && !((starts_held_ || does_io()) && io_.stopped());
     const bool has_plain = !was_in_vain && !queue_.empty();
     if (!turn.owner || !may_start || has_plain || limits_.reserved_threads > 0 ||
         !order_.prolong(turn)) {
@@ -339,8 +337,8 @@ share_report scheduler::read_shares() noexcept
     share_report report;
     const std::lock_guard lock(lock_);
     for (const priority rank : priorities) {
-        report.by_priority[rank] = {order_.queued(rank), refused_[rank]};
-        waits_[rank].add_to(report.by_priority[rank].queue_wait);
+        report.by_priority[rank] = {order_.queued(rank), refused_[rank], waits_[rank],
+                                    started_[rank]};
     }
     report.by_priority[priority::normal].queued += queue_.length();
     report.tenants = order_.flows().figures();

@@ -10,7 +10,7 @@ namespace spillway::detail {
 
 void scheduler::wake_control(effects& then) noexcept
 {
-    if (control_.is_awake() || !life_.is_running())
+    if (control_.is_awake() || !life_.starts_tasks())
         return;
     control_.wake();
     then.review_time = time_point::min();
@@ -20,7 +20,7 @@ std::optional<limit_change> scheduler::regulate(time_point time, const histogram
                                                 effects& then) noexcept
 {
     const transition step(*this, then);
-    if (!life_.is_running()) {
+    if (!life_.starts_tasks()) {
         control_.suspend();
         return std::nullopt;
     }
@@ -39,10 +39,13 @@ load_reading scheduler::read_load(time_point time, const histogram& run_time) no
     task_queue::totals queue = queue_.read_totals();
     const pool_stats s = counters_.snapshot(entered(), queue.ended);
     const load now = current_load();
+    const std::uint64_t stopped_late =
+        queue.ended[stopped_by_deadline] + counters_.ended[stopped_by_deadline];
     return {.time = time,
-            .offered = s.submitted - s.io_handlers,
-            .turned_away = s.rejected + s.dropped + s.expired + s.spilled + s.caller_ran + s.waited,
-            .ended = queue.ended[outcome::completed] + queue.ended[outcome::failed],
+            .offered = s.submitted,
+            .turned_away = s.rejected + s.dropped + s.expired - stopped_late + s.spilled +
+                           s.caller_ran + s.waited,
+            .ended = queue.ended.ran(),
             .failed = queue.ended[outcome::failed],
             .overran = s.overran,
             .run_time = run_time,
@@ -118,7 +121,7 @@ void scheduler::note_expiry(bool is_plain, effects& then) noexcept
 
 void scheduler::grow_for_expiry(effects& then) noexcept
 {
-    if (life_.is_running() && expiry_needs_thread(limits_, current_load()))
+    if (life_.starts_tasks() && expiry_needs_thread(limits_, current_load()))
         start_threads(roster_.task_threads() + 1, then);
 }
 

@@ -74,10 +74,13 @@ public:
     /// Workers use its head directly.
     task_queue& queue() noexcept { return queue_; }
 
-    /// What may be read without the lock. All but `is_running` affect speed only.
+    /// What may be read without the lock. All but the first four affect speed only.
     struct hints
     {
         std::atomic<bool> is_running{false};
+        std::atomic<bool> starts_tasks{false}; ///< It runs, and is not paused.
+        std::atomic<bool> is_paused{false};
+        std::atomic<duration> max_queue_time{duration::max()};
         std::atomic<bool> is_alone{false}; ///< It can have one worker at most.
         std::atomic<bool> does_io{false};
         std::atomic<bool> has_noted_io{false}; ///< Since the watchdog's last round.
@@ -92,6 +95,11 @@ public:
         std::atomic<long> own_work{0};               ///< The pool's unit, and its pumps.
     };
     const hints& hint() const noexcept { return hints_; }
+    bool starts_tasks() const noexcept
+    {
+        return hints_.starts_tasks.load(std::memory_order_relaxed);
+    }
+    bool is_paused() const noexcept { return hints_.is_paused.load(std::memory_order_relaxed); }
 
     /// Lets the states take their course, after a change that they cannot see.
     void refresh(effects& then) noexcept;
@@ -99,12 +107,13 @@ public:
     // Offering a task: admitting.cpp
 
     /// The usual post. If the result is empty, the task needs `admit`.
-    BOOST_FORCEINLINE reservation try_append(const task_source& source, poster by) noexcept
+    BOOST_FORCEINLINE reservation try_append(const task_source& source, poster by,
+                                             const queue_node* job = nullptr) noexcept
     {
         const std::lock_guard lock(lock_);
         if (window_.admits(entered(), [this] { return queue_.done(); }) &&
             queue_.make_space(*source.type)) [[likely]]
-            return append(source, by);
+            return append(source, by, job);
         return {};
     }
 
@@ -114,7 +123,7 @@ public:
     void wake_for_task(effects& then) noexcept;
 
     /// For a task that ran on its caller.
-    void end_caller_run(outcome ending, effects& then) noexcept;
+    void end_caller_run(outcome ending, bool is_worker, effects& then) noexcept;
 
     /// A worker in the handler of an `async_*` call has no task, but may block.
     void count_completing(int change) noexcept
@@ -268,7 +277,9 @@ public:
     /// Swaps the sources, if the pool has terminated. Returns whether it had.
     bool reopen(stop_sources& fresh, bool restarts_io, effects& then) noexcept;
 
+    void hold(effects& then) noexcept;
     void pause(effects& then) noexcept;
+    void resume(effects& then) noexcept;
     void close(effects& then) noexcept;
     void stop(effects& then) noexcept;
     void begin_destruction(effects& then) noexcept;
@@ -358,12 +369,13 @@ public:
     /// All but the histograms and `blocked`.
     pool_stats read(time_point time) noexcept;
     std::size_t most_workers() const noexcept;
+    std::size_t max_waiting() const noexcept;
 
     /// Fills in `aborted` and `handlers_left`.
     void describe(drain_report& report) const noexcept;
 
-    /// Swaps the queue's options with those in `settings`.
-    void reconfigure(options& settings, effects& then) noexcept;
+    /// Swaps the queue's options with those in `settings`. Returns as `release_permit` does.
+    bool reconfigure(options& settings, effects& then) noexcept;
 
 private:
     class transition
@@ -391,7 +403,8 @@ private:
     };
 
     // admitting.cpp
-    BOOST_FORCEINLINE reservation append(const task_source& source, poster by) noexcept
+    BOOST_FORCEINLINE reservation append(const task_source& source, poster by,
+                                         const queue_node* job) noexcept
     {
         const task_type& type = *source.type;
         reservation made;
@@ -401,18 +414,33 @@ private:
             made.is_due = !made.needs_marker;
         }
         made.needs_wake = needs_wake_ && !made.needs_marker;
-        made.at = queue_.reserve(type, sample_for(type, made.needs_wake), made.needs_marker);
+        made.at = queue_.reserve(type, sample_for(type, job, made.needs_wake), made.needs_marker);
+        set_expiry(*made.at.entry, type);
         if (made.needs_wake) [[unlikely]]
             pins_.fetch_add(1, std::memory_order_relaxed);
         if (type.kind == task_kind::job)
             append_job(made.at, source);
         return made;
     }
-    BOOST_FORCEINLINE wait_sample sample_for(const task_type& type, bool wakes) noexcept
+    BOOST_FORCEINLINE wait_sample sample_for(const task_type& type, const queue_node* job,
+                                             bool wakes) noexcept
     {
-        return sampler_.next(wakes || (stamps_posted_tasks_ && type.kind == task_kind::posted) ||
-                             (stamps_jobs_ && type.kind == task_kind::job));
+        return sampler_.next(wakes || may_expire(type) ||
+                             (job && (stamps_jobs_ || job->may_expire)));
     }
+
+    BOOST_FORCEINLINE bool may_expire(const task_type& type) const noexcept
+    {
+        return stamps_posted_tasks_ && type.kind == task_kind::posted;
+    }
+
+    BOOST_FORCEINLINE void set_expiry(record& added, const task_type& type) const noexcept
+    {
+        if (may_expire(type)) [[unlikely]]
+            added.expires_at() =
+                later(added.queued_at(), hints_.max_queue_time.load(std::memory_order_relaxed));
+    }
+
     bool take_marker(poster by) noexcept;
     void append_job(const place& at, const task_source& source) noexcept;
     admission decide(const arrival& task, effects& then) noexcept;
@@ -429,6 +457,9 @@ private:
 
     // waiting.cpp
     bool grant_permit(queue_node& job) noexcept;
+    bool pass_permits_on() noexcept;
+    void leave_room(waiter& producer) noexcept;
+    void count_wait(priority rank, flow* owner, wait_sample sample, time_point end) noexcept;
     void admit_waiters(effects& then) noexcept;
     void dismiss(waiter& producer, effects& then) noexcept;
     void refuse(waiter& producer, errc reason, node_list& refused, effects& then) noexcept;
@@ -447,7 +478,7 @@ private:
     removed_task evict_from(flow& victim, const arrival& task, const load& now,
                             effects& then) noexcept;
     removed_task remove_ordered(ordered_task& task, effects& then) noexcept;
-    void release_ordered(ordered_task& task, effects& then) noexcept;
+    void release_ordered(ordered_task& task, time_point time, effects& then) noexcept;
     void recycle(ordered_task& task, effects& then) noexcept;
     void begin_task(worker_turn& turn, effects& then) noexcept;
     void end_task(worker_turn& turn, task_queue::reader& reader, effects& then) noexcept;
@@ -463,7 +494,8 @@ private:
     }
     bool has_task_to_start() const noexcept
     {
-        return has_ordered_task_to_start() || (!queue_.empty() && allows_ordinary_task());
+        return !life_.is_paused() &&
+               (has_ordered_task_to_start() || (!queue_.empty() && allows_ordinary_task()));
     }
     static key_line* line_of(const arrival& task) noexcept
     {
@@ -518,6 +550,7 @@ private:
     void publish_wake() noexcept;
     void check_invariants() const noexcept;
     void apply_limits() noexcept;
+    void set_max_queue_time(duration limit) noexcept;
     load current_load() const noexcept;
     std::size_t wanted_pollers() const noexcept;
     bool may_give_tasks() const noexcept;
@@ -542,7 +575,7 @@ private:
 
     // What a producer touches.
     alignas(2 * cache_line) mutable spin_lock lock_;
-    const bool stamps_posted_tasks_;
+    bool stamps_posted_tasks_ = false;
     bool stamps_jobs_ = false;
     bool needs_wake_ = false;
     ordering ordering_ = ordering::nobodys;
@@ -562,8 +595,8 @@ private:
     work_source& io_;
     const bool starts_held_;
     const bool prestarts_;
-    const std::size_t max_waiting_;
     const std::size_t processors_;
+    std::size_t max_waiting_;
     queue_options queue_options_;
     limits configured_;
     limits limits_; // less the threads that a caller of the `io_context` stands in for, and as
@@ -581,7 +614,9 @@ private:
     allowance allowance_;
     ordered_store store_;
     per_priority<std::uint64_t> refused_;
-    per_priority<shared_histogram> waits_; // of the ordered tasks
+    per_priority<histogram> waits_; // all but those of the plain tasks that workers took
+    per_priority<std::uint64_t> started_;
+    histogram permit_waits_;
     waiter_list heirs_;
     counters counters_;
 

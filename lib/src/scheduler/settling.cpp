@@ -23,19 +23,19 @@ void update_hint(std::atomic<T>& hint, T value) noexcept
 
 scheduler::scheduler(core& owner, work_source& io, const options& settings, bool starts_held,
                      std::size_t processors)
-    : stamps_posted_tasks_(settings.max_queue_time != duration::max()),
-      owner_(owner),
+    : owner_(owner),
       io_(io),
       starts_held_(starts_held),
       prestarts_(starts_held || settings.prestart),
-      max_waiting_(settings.max_waiting),
       processors_(processors),
+      max_waiting_(settings.max_waiting),
       queue_options_(settings.queue),
       configured_(limits_of(settings)),
       limits_(configured_),
       permits_(settings.permits)
 {
     io_.retain();
+    set_max_queue_time(settings.max_queue_time);
     control_.configure(settings, 0);
     apply_limits();
 }
@@ -106,12 +106,20 @@ void scheduler::apply_limits() noexcept
     limits_.max_threads -= std::min(limits_.max_threads, lent);
 }
 
-// Those over an adaptive limit count only until they have ended their tasks.
+void scheduler::set_max_queue_time(duration limit) noexcept
+{
+    stamps_posted_tasks_ = limit != duration::max();
+    hints_.max_queue_time.store(limit, std::memory_order_relaxed);
+}
+
+// Those over an adaptive limit, or in a paused pool, count only until they have ended their tasks.
 std::size_t scheduler::task_workers() const noexcept
 {
     const std::size_t on_tasks = limits_.reserved_threads > 0
                                      ? order_.urgent().running + order_.ordinary().running
                                      : roster_.count(activity::working);
+    if (life_.is_paused())
+        return std::min(roster_.task_workers(), on_tasks);
     return std::min(roster_.task_workers(),
                     std::max(limits_.thread_limit + roster_.attached(), on_tasks));
 }
@@ -120,7 +128,7 @@ load scheduler::current_load() const noexcept
 {
     const std::size_t in_handlers =
         does_io() ? roster_.pollers_in_handlers(stalls_.has_stalled()) : 0;
-    const std::size_t lent = configured_.max_threads - limits_.max_threads;
+    const std::size_t lent = life_.is_paused() ? 0 : configured_.max_threads - limits_.max_threads;
     return {entered() + reserved_tasks_ - queue_.done(),
             std::min(task_workers(), roster_.workers() - in_handlers) + lent,
             roster_.task_threads(), order_.held()};
@@ -136,7 +144,7 @@ void scheduler::start_threads(std::size_t at_least, effects& then) noexcept
     };
     const auto is_short_of_threads = [&] {
         return roster_.task_threads() < std::min(at_least, limits_.max_threads) ||
-               (roster_.task_threads() < limits_.most_task_threads() &&
+               (!life_.is_paused() && roster_.task_threads() < limits_.most_task_threads() &&
                 (needs_reserved_thread() || backlog_needs_thread(limits_, current_load())));
     };
     while (life_.is_running() && is_short_of_threads()) {
@@ -159,7 +167,7 @@ std::size_t scheduler::wanted_pollers() const noexcept
 
 bool scheduler::may_give_tasks() const noexcept
 {
-    return life_.is_running() && roster_.count(activity::searching) == 0 &&
+    return life_.starts_tasks() && roster_.count(activity::searching) == 0 &&
            roster_.has_task_slot(task_limit());
 }
 
@@ -227,7 +235,7 @@ bool scheduler::has_pending_io(long other_own_work) const noexcept
 void scheduler::publish() noexcept
 {
     const bool must_wake_control = control_.governs_pool() && !control_.is_awake();
-    if (life_.is_running() && !life_.is_closed() && holds_work_ && reserved_tasks_ == 0 &&
+    if (life_.starts_tasks() && !life_.is_closed() && holds_work_ && reserved_tasks_ == 0 &&
         !must_wake_control) {
         // A worker may start on a completion handler at any time, without telling anybody.
         const bool are_free =
@@ -246,13 +254,15 @@ void scheduler::publish() noexcept
         ordering_ = ordering::everybodys;
 
     update_hint(hints_.is_running, life_.is_running());
+    update_hint(hints_.starts_tasks, life_.starts_tasks());
+    update_hint(hints_.is_paused, life_.is_paused());
     update_hint(hints_.is_ordered, is_ordered_);
     update_hint(hints_.workers, roster_.workers());
     // The tasks behind a key depend on its holder alone.
     update_hint(hints_.enough_to_stall,
                 std::min(roster_.workers(),
                          order_.held() > 0 ? 1 : worker_limit() - limits_.reserved_threads));
-    update_hint(hints_.shelf_size, life_.is_running() ? shelf_size(limits_) : 0);
+    update_hint(hints_.shelf_size, life_.starts_tasks() ? shelf_size(limits_) : 0);
     update_hint(hints_.has_ordered_task, order_.urgent().ready + order_.ordinary().ready > 0);
     publish_wake();
 }

@@ -10,7 +10,7 @@ namespace spillway::detail {
 /// The figures by priority and tenant, in a form that can be copied under the lock.
 struct share_report
 {
-    per_priority<priority_stats> by_priority; ///< Without the waits of plain tasks.
+    per_priority<priority_stats> by_priority; ///< Without the plain tasks that started.
     flow_table::figure_list tenants;
 };
 

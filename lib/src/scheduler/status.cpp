@@ -17,11 +17,8 @@ pool_stats scheduler::read(time_point time) noexcept
     std::size_t seen_running = 0;
     for (const worker_state& member : roster_.members()) {
         all.add_io_handlers(member.shown.io_completed, member.shown.io_failed);
-        const time_point since = member.shown.busy_since.load(std::memory_order_relaxed);
-        oldest = std::min(oldest, since);
-        seen_running += since == never ? 0 : 1;
-        if (member.is_in_io_handler() && !member.has_served_since_review())
-            oldest = std::min(oldest, member.in_io_handler_since);
+        oldest = std::min(oldest, member.running_since());
+        seen_running += member.shown.busy_since.load(std::memory_order_relaxed) == never ? 0 : 1;
     }
 
     pool_stats s = all.snapshot(entered(), queue.ended);
@@ -30,7 +27,7 @@ pool_stats scheduler::read(time_point time) noexcept
     offered.tasks = entered() - queue.done;
     load admitted = room_.without_waiters(offered);
     s.waiting = offered.tasks - admitted.tasks;
-    if (!life_.is_running()) // its idle workers will take nothing more
+    if (!life_.starts_tasks()) // its idle workers will take nothing more
         admitted.workers = std::min(admitted.workers, seen_running);
     s.queued = admitted.backlog();
     const std::size_t with_tasks = admitted.tasks - s.queued;
@@ -52,6 +49,8 @@ pool_stats scheduler::read(time_point time) noexcept
     s.over_bound = s.queued - std::min(s.queued, s.capacity.value_or(s.queued));
     s.permits_held = permits_.held();
     s.waiting_for_permit = room_.for_permit();
+    s.permit_wait = permit_waits_;
+    s.paused = life_.is_paused();
     s.closed = life_.is_closed();
     s.stopped = life_.has_stopped();
     if (life_.is_running() && s.threads > 0)
@@ -67,6 +66,12 @@ std::size_t scheduler::most_workers() const noexcept
     return worker_limit();
 }
 
+std::size_t scheduler::max_waiting() const noexcept
+{
+    const std::lock_guard lock(lock_);
+    return max_waiting_;
+}
+
 void scheduler::describe(drain_report& report) const noexcept
 {
     const std::lock_guard lock(lock_);
@@ -74,14 +79,18 @@ void scheduler::describe(drain_report& report) const noexcept
     report.handlers_left = queue_.length() + order_.size();
 }
 
-void scheduler::reconfigure(options& settings, effects& then) noexcept
+bool scheduler::reconfigure(options& settings, effects& then) noexcept
 {
     const transition step(*this, then);
     configured_ = limits_of(settings);
     control_.configure(settings, roster_.task_threads());
+    max_waiting_ = settings.max_waiting;
+    set_max_queue_time(settings.max_queue_time);
+    permits_.set_limit(settings.permits);
     std::swap(queue_options_, settings.queue);
     adopt_limits(then);
     summon_all(then); // each has to work out its retirement again
+    return pass_permits_on();
 }
 
 } // namespace spillway::detail

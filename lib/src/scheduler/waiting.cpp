@@ -6,9 +6,16 @@
 
 namespace spillway::detail {
 
+void scheduler::leave_room(waiter& producer) noexcept
+{
+    if (producer.wants_permit)
+        add_sample(permit_waits_, now() - producer.since);
+    room_.leave(producer);
+}
+
 void scheduler::dismiss(waiter& producer, effects& then) noexcept
 {
-    room_.leave(producer);
+    leave_room(producer);
     then.released.push_back(producer);
 }
 
@@ -101,6 +108,7 @@ admission scheduler::admit_for_permit(queue_node& job, const arrival& task, effe
     if (line)
         line->permit_rank = rank;
     task.producer->wants_permit = true;
+    task.producer->since = now();
     task.producer->rank = rank;
     room_.enter(*task.producer, limits_);
     watch_by(task.producer->deadline, then);
@@ -118,21 +126,25 @@ bool scheduler::grant_permit(queue_node& job) noexcept
     return true;
 }
 
+bool scheduler::pass_permits_on() noexcept
+{
+    for (waiter* next = nullptr; !permits_.is_exhausted() && (next = room_.next_for_permit());) {
+        if (grant_permit(*next->owner))
+            permits_.try_take();
+        leave_room(*next);
+        heirs_.push_back(*next);
+    }
+    return !heirs_.empty() && !std::exchange(has_heirs_offerer_, true);
+}
+
 bool scheduler::release_permit(effects& then) noexcept
 {
     const std::lock_guard lock(lock_);
-    bool is_used = false;
-    for (waiter* next = nullptr; !is_used && (next = room_.next_for_permit());) {
-        is_used = grant_permit(*next->owner);
-        room_.leave(*next);
-        heirs_.push_back(*next);
-    }
-    if (!is_used) {
-        permits_.give_back();
-        if (!observers_.empty()) // a drain may be waiting for it
-            settle(then, true);
-    }
-    return !heirs_.empty() && !std::exchange(has_heirs_offerer_, true);
+    permits_.give_back();
+    const bool has_heirs = pass_permits_on();
+    if (!observers_.empty()) // a drain may be waiting for it
+        settle(then, true);
+    return has_heirs;
 }
 
 scheduler::heir scheduler::next_heir(effects& then) noexcept
@@ -146,8 +158,22 @@ scheduler::heir scheduler::next_heir(effects& then) noexcept
     return {next.owner, next.deadline};
 }
 
+// The wait ends at `end`, or now if that is `never`.
+void scheduler::count_wait(priority rank, flow* owner, wait_sample sample, time_point end) noexcept
+{
+    if (sample.weight == 0)
+        return;
+    const duration waited = std::max((end == never ? now() : end) - sample.queued_at, duration());
+    add_sample(waits_[rank], waited, sample.weight);
+    if (owner) {
+        owner->waits += sample.weight;
+        owner->wait_sum += waited * sample.weight;
+    }
+}
+
 void scheduler::note_removed(queue_node& queued, effects& then) noexcept
 {
+    count_wait(priority::normal, nullptr, std::exchange(queued.sample, {}), never);
     queued.is_queued = false;
     if (queued.room_waiter)
         dismiss(*queued.room_waiter, then);
@@ -187,14 +213,16 @@ bool scheduler::withdraw(queue_node& claimed, outcome ending, effects& then) noe
 queue_node* scheduler::take_to_run(queue_node& awaited, effects& then) noexcept
 {
     const transition step(*this, then);
+    if (life_.is_paused())
+        return nullptr;
     queue_node* taken = &awaited;
     if (awaited.ordered && awaited.ordered->line) {
         auto* const first = static_cast<ordered_task*>(awaited.ordered->line->ready);
         if (!first)
             return nullptr;
         taken = first->job();
+        release_ordered(*first, never, then);
         order_.take_out_of_turn(*first);
-        release_ordered(*first, then);
         queue_.count_removed();
         recycle(*first, then);
     } else if (!take_out(awaited, then)) {
@@ -212,6 +240,8 @@ removed_task scheduler::abandon_oldest(task_queue::reader& pin, effects& then) n
         queue_.remove_oldest_own(pin, ordered ? ordered->ticket : queue_.tickets())};
     if (oldest.type && oldest.type->kind == task_kind::job) // from `try_post`, or since a restart
         note_removed(*stored_node(oldest.found->storage()), then);
+    else if (oldest.type)
+        count_wait(priority::normal, nullptr, oldest.found->sample(), never);
     if (!oldest && ordered) {
         const bool is_built = ordered->header().type.load(std::memory_order_acquire) != nullptr;
         oldest = is_built ? remove_ordered(*ordered, then) : removed_task{{&ordered->header()}};

@@ -125,7 +125,7 @@ bool scheduler::begin_pump(worker_state& self) noexcept
 {
     const std::lock_guard lock(lock_);
     is_pump_pending_ = false;
-    const bool may_work = life_.is_running() && roster_.has_task_slot(task_limit());
+    const bool may_work = life_.starts_tasks() && roster_.has_task_slot(task_limit());
     roster_.note_answer(self);
     roster_.move(self, may_work ? activity::searching : activity::busy);
     publish_wake();

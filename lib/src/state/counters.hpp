@@ -38,10 +38,8 @@ struct counters
 
     void add_io_handlers(std::uint64_t completed, std::uint64_t failed) noexcept
     {
-        ended[outcome::completed] += completed;
-        ended[outcome::failed] += failed;
-        never_queued += completed + failed;
         events.io_handlers += completed + failed;
+        events.io_handlers_failed += failed;
     }
 
     /// The events, and how the tasks ended, with those that workers took from the queue.
@@ -54,10 +52,12 @@ struct counters
         s.failed = total(outcome::failed);
         s.rejected = total(outcome::rejected);
         s.dropped = total(outcome::dropped);
-        s.expired = total(outcome::expired);
-        s.cancelled = total(outcome::cancelled);
+        s.expired = total(outcome::expired) + total(stopped_by_deadline);
+        s.cancelled = total(outcome::cancelled) + total(stopped_by_cancellation);
         s.spilled = total(outcome::spilled);
         s.abandoned = total(outcome::abandoned);
+        s.interrupted = ended.stopped() + taken.stopped();
+        s.workers_ran += taken.ran();
         return s;
     }
 

@@ -9,7 +9,8 @@ namespace spillway::detail {
 ///
 ///     held <-> running -> stopping -> stopped -> held
 ///
-/// Apart from its phase a pool may be closed, as it always is from `stopping` on.
+/// Apart from its phase a pool may be closed, as it always is from `stopping` on. One that is
+/// open may be paused.
 class life_cycle
 {
 public:
@@ -30,6 +31,8 @@ public:
     bool is(phase asked) const noexcept { return phase_ == asked; }
     bool is_running() const noexcept { return is(phase::running); }
     bool has_stopped() const noexcept { return phase_ >= phase::stopping; }
+    bool is_paused() const noexcept { return is_paused_; }
+    bool starts_tasks() const noexcept { return is_running() && !is_paused_; }
     bool is_closed() const noexcept { return is_closed_; }
     bool is_being_destroyed() const noexcept { return is_being_destroyed_; }
     bool is_run_by(runner asked) const noexcept { return runner_ == asked; }
@@ -50,13 +53,20 @@ public:
         return runner_ == from && std::exchange(runner_, to) != to;
     }
 
-    bool pause() noexcept
+    bool hold() noexcept
     {
         runner_ = runner::workers;
         return advance(phase::running, phase::held);
     }
 
-    bool close() noexcept { return !std::exchange(is_closed_, true); }
+    bool pause() noexcept { return !is_closed_ && !std::exchange(is_paused_, true); }
+    bool resume() noexcept { return std::exchange(is_paused_, false); }
+
+    bool close() noexcept
+    {
+        resume();
+        return !std::exchange(is_closed_, true);
+    }
 
     bool stop(bool is_out_of_work) noexcept
     {
@@ -97,6 +107,7 @@ private:
 
     phase phase_ = phase::held;
     runner runner_ = runner::workers;
+    bool is_paused_ = false;
     bool is_closed_ = false;
     bool is_being_destroyed_ = false;
     bool ran_out_of_work_ = false;

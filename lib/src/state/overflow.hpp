@@ -36,7 +36,8 @@ struct caller
     bool has_spilled = false;   // the task has had its one hop
     std::uint64_t excess = 0;   // how far the queue is over its bound
     std::uint64_t max_waiting = 0;
-    bool is_keyed = false; // the task must keep its turn, so it can run nowhere else
+    bool is_keyed = false;  // the task must keep its turn, so it can run nowhere else
+    bool is_paused = false; // the pool is, so the task must not run here
 };
 
 /// How far over the bound a thread that is no pool's worker may find the queue, and not wait.
@@ -65,8 +66,9 @@ constexpr overflow_action wait_if_allowed(const caller& from) noexcept
     if (from.must_not_wait)
         return overflow_action::queue_over_bound;
     if (from.is_own_worker) // it would be waiting for itself
-        return from.nested_deep || from.is_keyed ? overflow_action::queue_over_bound
-                                                 : overflow_action::run_here;
+        return from.nested_deep || from.is_keyed || from.is_paused
+                   ? overflow_action::queue_over_bound
+                   : overflow_action::run_here;
     return overflow_action::wait;
 }
 
@@ -77,7 +79,7 @@ constexpr overflow_decision decide_overflow(policy::kind rule, const caller& fro
 
     const bool is_handler = from.way == route::executor;
 
-    if (from.is_keyed && rule == kind::caller_runs)
+    if ((from.is_keyed || from.is_paused) && rule == kind::caller_runs)
         rule = kind::wait_for_room;
     if (from.is_keyed && (rule == kind::spill_to || rule == kind::hand_to))
         rule = kind::reject;

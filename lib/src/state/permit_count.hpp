@@ -5,14 +5,17 @@
 
 namespace spillway::detail {
 
-/// How many of a pool's permits are held. One that goes from holder to waiter stays held.
+/// How many of a pool's permits are held.
 class permit_count
 {
 public:
     explicit permit_count(std::size_t limit) noexcept : limit_(limit) {}
 
     std::size_t held() const noexcept { return held_; }
-    bool is_exhausted() const noexcept { return held_ == limit_; }
+    bool is_exhausted() const noexcept { return held_ >= limit_; }
+
+    /// Those that are held over a new limit stay held.
+    void set_limit(std::size_t limit) noexcept { limit_ = limit; }
 
     bool try_take() noexcept
     {

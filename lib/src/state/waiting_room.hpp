@@ -41,6 +41,7 @@ struct waiter : boost::intrusive::set_base_hook<>
     std::uint64_t allowance = 0;    ///< How far over the bound it may be let in.
     std::uint64_t alert_ticket = 0; ///< Workers look for room for it from this task on.
     time_point deadline = never;    ///< Of a suspended call; a thread keeps its own.
+    time_point since{};             ///< If it wants a permit.
     std::optional<errc> refusal;
     std::shared_ptr<void> notice; ///< See `job::admission_notice`.
 

@@ -5,6 +5,7 @@
 
 #include <spillway/detail/time.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
@@ -48,6 +49,15 @@ struct worker_state
     }
 
     bool has_served_since_review() const noexcept { return io_ended() != io_ended_at_review; }
+
+    /// When its task began, or when it was first seen in its I/O handler; or `never`.
+    time_point running_since() const noexcept
+    {
+        const time_point task = shown.busy_since.load(std::memory_order_relaxed);
+        return is_in_io_handler() && !has_served_since_review()
+                   ? std::min(task, in_io_handler_since)
+                   : task;
+    }
 
     published shown;
 

@@ -138,7 +138,7 @@ inline spillway::pool_stats expect_all_ended(const pool& target, std::uint64_t t
 {
     await_standstill();
     const spillway::pool_stats s = target.stats();
-    expect(s.submitted - s.io_handlers == tasks, "the tasks offered are miscounted");
+    expect(s.submitted == tasks, "the tasks offered are miscounted");
     // Not `active`, which also counts a worker that is held up while a probe waits for it.
     expect(s.queued + s.waiting == 0, "a task is left behind");
     expect(s.submitted == s.completed + s.failed + s.rejected + s.dropped + s.expired +

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <spillway/detail/carried_context.hpp>
+#include <spillway/detail/task_label.hpp>
 
 #include <boost/system/error_code.hpp>
 
@@ -36,7 +37,9 @@ struct task_type
     void (*relocate)(void* from, void* to) noexcept;
     void* (*target)(void* storage, const std::type_info& type) noexcept;
     context (*context_of)(void* storage) noexcept;
-    bool takes_stop_token = false; // it is `posted`, and asks for `current_stop_token` first of all
+    task_label (*label_of)(void* storage) noexcept = nullptr; // not for a handler
+    bool takes_stop_token =
+        false; // one that is `posted` asks for `current_stop_token` first of all
 };
 
 /// A task that still belongs to its caller. Until `build` is called, a refusal leaves it intact.
@@ -54,6 +57,15 @@ task_source make_source(const task_type& type, Builder& builder) noexcept
 {
     return {&type, &builder,
             [](void* erased, void* storage) { (*static_cast<Builder*>(erased))(storage); }};
+}
+
+template <class Stored>
+constexpr bool wants_stop_token() noexcept
+{
+    if constexpr (requires { Stored::wants_stop_token(); })
+        return Stored::wants_stop_token();
+    else
+        return false;
 }
 
 /// Holds a callable that is too large for the queue, or that may throw when moved.
@@ -82,7 +94,11 @@ public:
 
     ~boxed() { free(); }
 
-    static constexpr bool wants_stop_token() noexcept { return Function::wants_stop_token(); }
+    static constexpr bool wants_stop_token() noexcept
+    {
+        return detail::wants_stop_token<Function>();
+    }
+    task_label label() const noexcept { return function_->label(); }
 
     Function& get() noexcept { return *function_; }
     context bound_context() const noexcept { return carried_context<Function>::get(*function_); }
@@ -173,12 +189,17 @@ struct task_type_of
         return carried_context<Stored>::get(stored(storage));
     }
 
+    static task_label label_of(void* storage) noexcept { return stored(storage).label(); }
+
     static constexpr task_type value = [] {
-        if constexpr (Kind == task_kind::handler)
-            return task_type{sizeof(Stored), Kind, run, discard, nullptr, nullptr, context_of};
-        else
-            return task_type{sizeof(Stored), Kind,   run,        discard,
-                             relocate,       target, context_of, Stored::wants_stop_token()};
+        task_type made{sizeof(Stored), Kind, run, discard, nullptr, nullptr, context_of};
+        made.takes_stop_token = detail::wants_stop_token<Stored>();
+        if constexpr (Kind != task_kind::handler) {
+            made.relocate = relocate;
+            made.target = target;
+            made.label_of = label_of;
+        }
+        return made;
     }();
 };
 

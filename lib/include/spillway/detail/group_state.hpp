@@ -22,7 +22,7 @@ struct worker;
 class SPILLWAY_DECL group_state
 {
 public:
-    explicit group_state(pool& target) noexcept;
+    group_state(pool& target, std::source_location where) noexcept;
     group_state(const group_state&) = delete;
     group_state& operator=(const group_state&) = delete;
     ~group_state()
@@ -32,6 +32,10 @@ public:
     }
 
     core& target() const noexcept { return target_; }
+
+    /// Where it was made.
+    std::source_location location() const noexcept { return where_; }
+    void set_location(std::source_location where) noexcept { where_ = where; }
 
     /// Returns whether the group goes on. A task that `is_follow_up` carries on admitted work: it
     /// neither waits for room nor runs inside this call.
@@ -72,6 +76,7 @@ private:
     void abandon() noexcept;
 
     core& target_;
+    std::source_location where_;
     const group_state* const ancestor_; // whose waiter may help with this group's tasks; or null
     std::atomic<std::size_t> pending_{0};
     std::atomic<group_affairs*> affairs_{nullptr};

@@ -18,6 +18,7 @@ struct call_site
     core& target;
     std::shared_ptr<call_timers> timers;
     context values = {}; ///< In place of the current context, unless it is empty.
+    std::source_location where = {};
     const boost::asio::execution_context* coroutine_home = nullptr;
 };
 

@@ -17,7 +17,10 @@ namespace spillway::detail {
 class initiation
 {
 public:
-    initiation(pool& target) noexcept : initiation(core_of(target)) {}
+    initiation(pool& target, std::source_location where = {}) noexcept
+        : target_(&core_of(target)), where_(where)
+    {
+    }
     initiation(core& target) noexcept : target_(&target) {}
 
     // `cancel_after` makes its timer from this, just before it starts the call.
@@ -41,11 +44,13 @@ public:
 protected:
     call_site take_site() const noexcept
     {
-        return {*target_, timers_ ? std::exchange(timers_, nullptr) : nullptr, callers_context_};
+        return {*target_, timers_ ? std::exchange(timers_, nullptr) : nullptr, callers_context_,
+                where_};
     }
 
 private:
     core* target_;
+    std::source_location where_;
     context callers_context_;
     mutable std::shared_ptr<call_timers> timers_;
 };

@@ -69,13 +69,18 @@ public:
         bool must_finish; // false if the claim was lost, or if a coroutine carries the job on
     };
 
-    /// Claims the job and runs it. The caller counts the outcome before `finish` announces it.
-    run_result run() noexcept;
+    /// Claims the job and runs it, on `shown` unless that is null. The caller counts the outcome
+    /// before `finish` announces it.
+    run_result run(task_display* shown) noexcept;
     static void finish(job_ptr self) noexcept;
 
     /// A copy of its context, for whoever holds a job that has not run. It may be cancelled
     /// meanwhile.
     context context_before_run() const noexcept;
+
+    /// Before it starts.
+    void set_location(std::source_location where) noexcept { where_ = where; }
+    task_label label() const noexcept { return {label_.get(), where_}; }
 
     bool wants_only_permit() const noexcept { return needs_ == needs::permit; }
 
@@ -197,6 +202,7 @@ private:
     boost::system::error_code reason_not_to_start(time_point time) noexcept;
     outcome run_function() noexcept;
     void invoke_stoppably();
+    outcome judge(bool has_thrown, bool was_stopped) const noexcept;
     void note_exception(std::exception_ptr error, const context& values) noexcept;
 
     /// For a job that has started. Returns whether its stop token is to be signalled.
@@ -210,6 +216,8 @@ private:
     std::atomic<bool> is_interrupted_{false};
     time_point dropped_deadline_ = never; // a slot's cancellation from then on is that deadline's
     expiry* expiry_ = nullptr;
+    label_ptr label_;
+    std::source_location where_;
     std::stop_source stop_{std::nostopstate};
     std::shared_ptr<const policy_target> spilled_to_;
 };

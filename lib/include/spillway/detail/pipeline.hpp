@@ -29,8 +29,8 @@ public:
     core& target() const noexcept { return group_.target(); }
 
     /// One of these two, once.
-    void run();
-    void start(listener& waiting);
+    void run(std::source_location where);
+    void start(listener& waiting, std::source_location where);
 
     void cancel() { group_.cancel(true); }
 
@@ -113,7 +113,7 @@ private:
 template <class Pipeline>
 struct pipeline_run
 {
-    void start(listener& waiting) const { work->start(waiting); }
+    void start(listener& waiting) const { work->start(waiting, where); }
     void cancel(listener&, boost::asio::cancellation_type type) const
     {
         if (!!(type & boost::asio::cancellation_type::terminal))
@@ -122,6 +122,7 @@ struct pipeline_run
     auto take() const { return work->take(); }
 
     std::unique_ptr<Pipeline> work;
+    std::source_location where;
 };
 
 } // namespace spillway::detail

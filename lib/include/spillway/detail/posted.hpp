@@ -4,6 +4,7 @@
 #include <spillway/context.hpp>
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/lazy_coroutine.hpp>
+#include <spillway/detail/task_label.hpp>
 
 #include <stop_token>
 #include <type_traits>
@@ -44,8 +45,8 @@ class posted
 {
 public:
     template <class Source>
-    posted(context values, Source&& function)
-        : context_(std::move(values)), function_(std::forward<Source>(function))
+    posted(context values, std::source_location where, Source&& function)
+        : context_(std::move(values)), where_(where), function_(std::forward<Source>(function))
     {
     }
 
@@ -61,6 +62,8 @@ public:
 
     const context& bound_context() const noexcept { return context_; }
 
+    task_label label() const noexcept { return label_of(context_, where_); }
+
     void* target(const std::type_info& type) noexcept
     {
         return type == typeid(Function) ? std::addressof(function_) : nullptr;
@@ -68,6 +71,7 @@ public:
 
 private:
     context context_;
+    std::source_location where_;
     Function function_;
 };
 

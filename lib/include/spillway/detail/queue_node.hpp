@@ -29,6 +29,13 @@ struct place
     std::uint64_t ticket = 0;
 };
 
+/// When a task was queued, and how many tasks that sample stands for. Weight 0 means no sample.
+struct wait_sample
+{
+    time_point queued_at{};
+    std::uint16_t weight = 0;
+};
+
 /// How a task comes to a pool, which decides what a policy may do with it.
 enum class route : unsigned char {
     executor,
@@ -59,6 +66,7 @@ struct queue_node : boost::intrusive::slist_base_hook<>
     bool is_of_group = false;  ///< It is never evicted, and has no deadline of its own.
     bool is_follow_up = false; ///< It never meets the policy.
     bool is_forecast = false;  ///< It has a deadline, and one worker runs it from start to end.
+    bool may_expire = false;   ///< So its wait is always timed.
     priority rank = priority::normal;
     time_point deadline = never;
     tenant_ptr tenant;
@@ -70,6 +78,7 @@ struct queue_node : boost::intrusive::slist_base_hook<>
 
     // Guarded by the host's lock.
     place position;
+    wait_sample sample;
     ordered_task* ordered = nullptr; ///< In place of that.
     std::shared_ptr<key_line> line; ///< Until it has ended. One with a key never leaves its origin.
     bool is_queued = false;         ///< It has not been removed, though a worker may have taken it.

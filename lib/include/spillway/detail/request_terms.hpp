@@ -4,6 +4,7 @@
 #include <spillway/context.hpp>
 #include <spillway/deadline.hpp>
 #include <spillway/detail/config.hpp>
+#include <spillway/detail/task_label.hpp>
 #include <spillway/priority.hpp>
 #include <spillway/tenant.hpp>
 
@@ -23,6 +24,7 @@ struct request_terms
     time_point deadline = never;
     priority rank = priority::normal;
     tenant_ptr tenant = {};
+    label_ptr label = {};
 
     /// The key that a spawned coroutine holds, until it ends. No call inherits this.
     std::shared_ptr<const std::atomic<const key_line*>> own_key = {};
@@ -35,6 +37,7 @@ struct request_options
     bool drops_deadline = false;
     std::optional<priority> rank = {};
     std::optional<tenant_ptr> tenant = {};
+    std::optional<label_ptr> label = {};
 };
 
 /// Set once any request of the process has had a priority or a tenant.

@@ -17,7 +17,7 @@ inline std::chrono::steady_clock::time_point now() noexcept
     return std::chrono::steady_clock::now();
 }
 
-/// A number that changes every few milliseconds, and is much cheaper to read than `now()`.
+/// `now()` in nanoseconds, as it was up to a few milliseconds ago. It is much cheaper to read.
 std::int64_t coarse_tick() noexcept;
 
 /// Waits for a moment on the processor; waits longer, and at last asleep, as `round` counts up.

@@ -13,7 +13,10 @@ namespace spillway::detail {
 /// `text` with control characters as `\xNN`, so that it cannot forge a line or steer a terminal.
 SPILLWAY_DECL std::string printable(std::string_view text);
 
-/// `pool "name"`, printable, and with no quote that could end the name early.
+/// Printable, in quotes, and with no quote that could end it early.
+SPILLWAY_DECL std::string quoted(std::string_view text);
+
+/// `pool "name"`.
 SPILLWAY_DECL std::string pool_label(std::string_view name);
 
 /// A duration to three figures, such as `2.5ms`.

@@ -69,7 +69,7 @@ void wake_all(std::atomic<std::uint32_t>* word) noexcept
 std::int64_t coarse_time() noexcept
 {
     using namespace std::chrono;
-    return floor<milliseconds>(steady_clock::now().time_since_epoch()).count();
+    return nanoseconds(floor<milliseconds>(steady_clock::now().time_since_epoch())).count();
 }
 
 void name_this_thread(const std::string&, const std::string&) {}

@@ -2,6 +2,8 @@
 
 #include "base/platform/thread_activity.hpp"
 
+#include "base/process_wide.hpp"
+
 #include "base/platform/system.hpp"
 
 #ifdef SPILLWAY_USES_LINUX
@@ -17,7 +19,15 @@ namespace spillway::detail::platform {
 
 int id_of_this_thread() noexcept
 {
-    return gettid();
+    struct known_id
+    {
+        int id;
+        unsigned generation;
+    };
+    thread_local constinit known_id own{};
+    if (const unsigned generation = fork_generation(); own.id == 0 || own.generation != generation)
+        own = {gettid(), generation};
+    return own.id;
 }
 
 // The line is "id (name) state", ten more fields, and the user and system time. A name may hold any

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include <spillway/context.hpp>
+#include <spillway/detail/time.hpp>
+
+#include <string>
+#include <thread>
+
+namespace spillway {
+
+/// What is shown of a task or an I/O handler that is running.
+struct task_summary
+{
+    /// Its `label`, or else `file:line` of its call. Empty for a handler that has no label.
+    std::string label;
+    std::string tenant;
+    duration age{}; ///< Since it started, to within a few milliseconds.
+    std::thread::id thread;
+    int thread_number = 0;  ///< As Linux, `top -H` and debuggers know the thread.
+    bool on_caller = false; ///< It runs on its caller, or inside a call that waits for it.
+};
+
+/// See `pool::running`.
+struct running_task : task_summary
+{
+    /// The innermost, on the thread's own stack. Read it with `context_slot::get`.
+    spillway::context context;
+};
+
+} // namespace spillway

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: BSL-1.0
+
+#include "base/label_meter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace spillway::detail {
+
+void label_meter::flush_count() noexcept
+{
+    if (const std::uint64_t tasks = std::exchange(uncounted_, 0); tasks > 0 && task_)
+        task_->started.fetch_add(tasks, std::memory_order_relaxed);
+}
+
+void label_meter::stop() noexcept
+{
+    flush_count();
+    task_ = charged_ = nullptr;
+    where_ = {};
+    is_named_ = false;
+}
+
+void label_meter::charge(label_counters* next, time_point time) noexcept
+{
+    flush_count();
+    if (charged_ && time > since_)
+        charged_->worker_time.fetch_add((time - since_).count(), std::memory_order_relaxed);
+    since_ = std::max(since_, time);
+    charged_ = next;
+}
+
+void label_meter::change_task(const task_label& label) noexcept
+{
+    label_counters* const next = labels_.find(label);
+    where_ = label.where;
+    is_named_ = label.name != nullptr;
+    if (next == task_) {
+        ++uncounted_;
+        return;
+    }
+    charge(next, read_());
+    task_ = next;
+    uncounted_ = 1;
+    flush_count();
+}
+
+void label_meter::change_context(const label_name* name, bool is_new_work) noexcept
+{
+    label_counters* const next = name ? labels_.find({name}) : task_;
+    if (next == charged_)
+        return;
+    charge(next, read_());
+    if (name && is_new_work)
+        next->started.fetch_add(1, std::memory_order_relaxed);
+}
+
+} // namespace spillway::detail

@@ -55,7 +55,8 @@ BOOST_AUTO_TEST_CASE(a_periodic_task_has_no_context_unless_it_is_bound)
                     cpu.close();
             };
             job_name.with("report", [&] {
-                is_bound ? start(cpu, 1ms, spillway::bind_context(note)) : start(cpu, 1ms, note);
+                is_bound ? start(cpu, 1ms, spillway::bind_context(note), {})
+                         : start(cpu, 1ms, note, {});
             });
             cpu.join();
             BOOST_TEST(log.await() == (is_bound ? "report report" : "none none"));
@@ -128,16 +129,18 @@ BOOST_AUTO_TEST_CASE(periodic_runs_never_overlap_and_survive_an_exception)
         std::latch handle_is_set(1);
         spillway::scheduled_task handle;
         spillway::pool cpu(reporting_to(errors));
-        handle = start(cpu, 200us, [&] {
-            overlaps += inside++;
-            std::this_thread::sleep_for(1ms); // several periods
-            --inside;
-            if (++runs == 2)
-                throw std::runtime_error("broken");
-            handle_is_set.wait();
-            if (runs == 5)
-                handle.cancel();
-        });
+        handle = start(cpu, 200us,
+                       [&] {
+                           overlaps += inside++;
+                           std::this_thread::sleep_for(1ms); // several periods
+                           --inside;
+                           if (++runs == 2)
+                               throw std::runtime_error("broken");
+                           handle_is_set.wait();
+                           if (runs == 5)
+                               handle.cancel();
+                       },
+                       {});
         handle_is_set.count_down();
         cpu.join();
         BOOST_TEST(runs == 5);
@@ -153,16 +156,18 @@ BOOST_AUTO_TEST_CASE(a_fixed_delay_counts_from_the_end_and_a_fixed_rate_skips_mi
         std::vector<clock::time_point> starts;
         clock::time_point first_end;
         spillway::pool cpu(1);
-        (at_fixed_rate ? spillway::schedule_at_fixed_rate
-                       : spillway::schedule_with_fixed_delay)(cpu, interval, [&] {
-            starts.push_back(clock::now());
-            if (starts.size() == 1) {
-                std::this_thread::sleep_for(5 * interval);
-                first_end = clock::now();
-            } else if (starts.size() == 4) {
-                cpu.close();
-            }
-        });
+        (at_fixed_rate ? spillway::schedule_at_fixed_rate : spillway::schedule_with_fixed_delay)(
+            cpu, interval,
+            [&] {
+                starts.push_back(clock::now());
+                if (starts.size() == 1) {
+                    std::this_thread::sleep_for(5 * interval);
+                    first_end = clock::now();
+                } else if (starts.size() == 4) {
+                    cpu.close();
+                }
+            },
+            {});
         cpu.join();
         BOOST_REQUIRE(starts.size() == 4U);
         BOOST_TEST((starts[3] - first_end >= (at_fixed_rate ? 2 : 3) * interval));

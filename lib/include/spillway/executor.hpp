@@ -33,8 +33,67 @@ enum executor_flag : std::size_t {
     blocks_always = 2,
     is_continuation = 4,
     tracks_work = 8,
+    blocking_flags = blocks_never | blocks_always,
     all_executor_flags = 15,
 };
+
+constexpr std::size_t with_property(std::size_t flags, execution::blocking_t::possibly_t) noexcept
+{
+    return flags & ~blocking_flags;
+}
+constexpr std::size_t with_property(std::size_t flags, execution::blocking_t::never_t) noexcept
+{
+    return (flags & ~blocking_flags) | blocks_never;
+}
+constexpr std::size_t with_property(std::size_t flags, execution::blocking_t::always_t) noexcept
+{
+    return (flags & ~blocking_flags) | blocks_always;
+}
+constexpr std::size_t with_property(std::size_t flags, execution::relationship_t::fork_t) noexcept
+{
+    return flags & ~is_continuation;
+}
+constexpr std::size_t with_property(std::size_t flags,
+                                    execution::relationship_t::continuation_t) noexcept
+{
+    return flags | is_continuation;
+}
+constexpr std::size_t with_property(std::size_t flags,
+                                    execution::outstanding_work_t::untracked_t) noexcept
+{
+    return flags & ~tracks_work;
+}
+constexpr std::size_t with_property(std::size_t flags,
+                                    execution::outstanding_work_t::tracked_t) noexcept
+{
+    return flags | tracks_work;
+}
+
+template <class T>
+concept flag_property = requires(T property) { detail::with_property(0, property); };
+
+constexpr execution::blocking_t blocking_of(std::size_t flags) noexcept
+{
+    if (flags & blocks_never)
+        return execution::blocking_t::never;
+    if (flags & blocks_always)
+        return execution::blocking_t::always;
+    return execution::blocking_t::possibly;
+}
+
+constexpr execution::relationship_t relationship_of(std::size_t flags) noexcept
+{
+    if (flags & is_continuation)
+        return execution::relationship_t::continuation;
+    return execution::relationship_t::fork;
+}
+
+constexpr execution::outstanding_work_t outstanding_work_of(std::size_t flags) noexcept
+{
+    if (flags & tracks_work)
+        return execution::outstanding_work_t::tracked;
+    return execution::outstanding_work_t::untracked;
+}
 
 SPILLWAY_DECL void execute(pool& target, std::size_t flags, const task_source& handler);
 SPILLWAY_DECL void execute(pool& target, std::size_t flags, const task_source& handler,
@@ -134,27 +193,11 @@ public:
     /// Whether the calling thread is one of the pool's workers.
     bool running_in_this_thread() const noexcept { return detail::is_worker_of(context()); }
 
-    auto require(blocking::possibly_t) const noexcept { return with(blocking_flags, 0); }
-    auto require(blocking::never_t) const noexcept
+    /// For any value of `blocking`, `relationship` or `outstanding_work`.
+    template <detail::flag_property Property>
+    basic_executor require(Property property) const noexcept
     {
-        return with(blocking_flags, detail::blocks_never);
-    }
-    auto require(blocking::always_t) const noexcept
-    {
-        return with(blocking_flags, detail::blocks_always);
-    }
-    auto require(relationship::fork_t) const noexcept { return with(detail::is_continuation, 0); }
-    auto require(relationship::continuation_t) const noexcept
-    {
-        return with(0, detail::is_continuation);
-    }
-    auto require(outstanding_work::tracked_t) const noexcept
-    {
-        return with(0, detail::tracks_work);
-    }
-    auto require(outstanding_work::untracked_t) const noexcept
-    {
-        return with(detail::tracks_work, 0);
+        return {context(), detail::with_property(flags(), property), allocator_};
     }
     template <class Other>
     basic_executor<Other> require(detail::execution::allocator_t<Other> property) const noexcept
@@ -166,21 +209,11 @@ public:
         return {context(), flags(), {}};
     }
 
-    blocking query(blocking) const noexcept
-    {
-        if (flags() & detail::blocks_never)
-            return blocking::never;
-        return flags() & detail::blocks_always ? blocking(blocking::always) : blocking::possibly;
-    }
-    relationship query(relationship) const noexcept
-    {
-        return flags() & detail::is_continuation ? relationship(relationship::continuation)
-                                                 : relationship::fork;
-    }
+    blocking query(blocking) const noexcept { return detail::blocking_of(flags()); }
+    relationship query(relationship) const noexcept { return detail::relationship_of(flags()); }
     outstanding_work query(outstanding_work) const noexcept
     {
-        return flags() & detail::tracks_work ? outstanding_work(outstanding_work::tracked)
-                                             : outstanding_work::untracked;
+        return detail::outstanding_work_of(flags());
     }
     template <class Other>
     Allocator query(detail::execution::allocator_t<Other>) const noexcept
@@ -207,7 +240,7 @@ public:
     template <class Function, class Other>
     void dispatch(Function&& function, const Other& allocator) const
     {
-        basic_executor<Other>(context(), flags() & ~blocking_flags, allocator)
+        basic_executor<Other>(context(), flags() & ~detail::blocking_flags, allocator)
             .execute(std::forward<Function>(function));
     }
     template <class Function, class Other>
@@ -228,18 +261,11 @@ private:
     template <class>
     friend class basic_executor;
 
-    static constexpr std::size_t blocking_flags = detail::blocks_never | detail::blocks_always;
-
     basic_executor(pool& target, std::size_t flags, const Allocator& allocator) noexcept
         : word_(reinterpret_cast<std::uintptr_t>(&target) | flags), allocator_(allocator)
     {
         if (flags & detail::tracks_work)
             on_work_started();
-    }
-
-    basic_executor with(std::size_t cleared, std::size_t set) const noexcept
-    {
-        return {context(), (flags() & ~cleared) | set, allocator_};
     }
 
     std::size_t flags() const noexcept { return word_ & detail::all_executor_flags; }

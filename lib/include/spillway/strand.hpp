@@ -22,29 +22,9 @@ struct alignas(all_executor_flags + 1) strand_handle
     key_line& line;
 };
 
-constexpr std::size_t with_property(std::size_t flags, execution::blocking_t value) noexcept
-{
-    return (flags & ~blocks_never) |
-           (value == execution::blocking_t::never ? std::size_t{blocks_never} : 0);
-}
-
-constexpr std::size_t with_property(std::size_t flags, execution::relationship_t value) noexcept
-{
-    return (flags & ~is_continuation) |
-           (value == execution::relationship_t::continuation ? std::size_t{is_continuation} : 0);
-}
-
-constexpr std::size_t with_property(std::size_t flags, execution::outstanding_work_t value) noexcept
-{
-    return (flags & ~tracks_work) |
-           (value == execution::outstanding_work_t::tracked ? std::size_t{tracks_work} : 0);
-}
-
 template <class T>
 concept strand_property =
-    one_of<T, execution::blocking_t::possibly_t, execution::blocking_t::never_t,
-           execution::relationship_t::fork_t, execution::relationship_t::continuation_t,
-           execution::outstanding_work_t::untracked_t, execution::outstanding_work_t::tracked_t>;
+    flag_property<T> && !std::is_convertible_v<T, execution::blocking_t::always_t>;
 
 /// A handler that runs inside its strand.
 template <class Function>
@@ -149,17 +129,13 @@ public:
 
     blocking query(blocking) const noexcept
     {
-        return flags() & detail::blocks_never ? blocking(blocking::never) : blocking::possibly;
+        // That flag is never set. Knowing so spares `any_io_executor` a test in each `require`.
+        return detail::blocking_of(flags() & ~detail::blocks_always);
     }
-    relationship query(relationship) const noexcept
-    {
-        return flags() & detail::is_continuation ? relationship(relationship::continuation)
-                                                 : relationship::fork;
-    }
+    relationship query(relationship) const noexcept { return detail::relationship_of(flags()); }
     outstanding_work query(outstanding_work) const noexcept
     {
-        return flags() & detail::tracks_work ? outstanding_work(outstanding_work::tracked)
-                                             : outstanding_work::untracked;
+        return detail::outstanding_work_of(flags());
     }
     pool& query(detail::execution::context_t) const noexcept { return context(); }
 

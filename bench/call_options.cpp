@@ -15,6 +15,7 @@ public:
     option_maker(const std::string& name, std::size_t distinct) : distinct_(distinct)
     {
         const std::map<std::string, kind> kinds{{"priority", kind::priority},
+                                                {"priorities", kind::priorities},
                                                 {"tenant", kind::tenant},
                                                 {"key", kind::key},
                                                 {"deadline", kind::deadline}};
@@ -22,11 +23,12 @@ public:
         kind_ = kinds.at(name);
     }
 
-    // Tenants, keys and deadlines take turns. The prime keeps deadlines out of order.
+    // Priorities, tenants, keys and deadlines take turns. The prime keeps deadlines out of order.
     spillway::call_options operator()(std::size_t turn) const
     {
         switch (kind_) {
         case kind::priority: return spillway::priority::high;
+        case kind::priorities: return spillway::priorities[turn % spillway::priorities.size()];
         case kind::tenant: return spillway::tenant(std::to_string(turn % distinct_));
         case kind::key: return spillway::in_order(turn % distinct_);
         case kind::deadline: break;
@@ -34,11 +36,12 @@ public:
         return spillway::deadline(1min + std::chrono::milliseconds(turn * 7919 % distinct_));
     }
 
-    // A task cannot see its key.
+    // For the first turn. A task cannot see its key.
     bool is_in_force() const
     {
         switch (kind_) {
         case kind::priority: return spillway::current_priority() == spillway::priority::high;
+        case kind::priorities: return spillway::current_priority() == spillway::priorities.front();
         case kind::tenant: return !spillway::current_tenant().empty();
         case kind::key: return true;
         case kind::deadline: break;
@@ -47,7 +50,7 @@ public:
     }
 
 private:
-    enum class kind { priority, tenant, key, deadline };
+    enum class kind { priority, priorities, tenant, key, deadline };
 
     kind kind_;
     std::size_t distinct_;

@@ -34,8 +34,8 @@ struct settings
     std::size_t capacity = 0;         // 0 with a policy is a synchronous queue
     std::size_t max_wait_ms = 0;      // the queue's bound in time
     std::size_t adapts_up_to = 0;     // the most threads under adaptive growth
-    std::string within;       // what each producer runs under: slot, priority, tenant or deadline
-    std::string call;         // what each call brings: priority, tenant, deadline or key
+    std::string within; // what each producer runs under: slot, priority, tenant or deadline
+    std::string call;   // what each call brings: priority, priorities, tenant, deadline or key
     std::size_t distinct = 1; // how many strands, tenants, keys or deadlines there are
     std::size_t workers = 2;
     std::size_t producers = 1; // threads, chains, coroutines or connections

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 //
 // Spillway as a peer for parallel_workloads.hpp.
+#include "backlog.hpp"
 #include "parallel_workloads.hpp"
 #include "spillway_peer.hpp"
 
@@ -37,10 +38,27 @@ struct spillway_parallel_peer
     }
 };
 
+void group_backlog(const settings& s, spillway_peer& peer)
+{
+    spillway::task_group group(*peer.pool);
+    const auto fill = [&] {
+        for (std::size_t i = 0; i < s.items; ++i)
+            group.run(empty_task<>{});
+    };
+    pile_up(s, peer, fill, [&] {
+        group.wait();
+        tally::wait_for(s.items);
+    });
+}
+
 } // namespace
 
 bool run_parallel(const settings& s, spillway_peer& peer)
 {
+    if (s.workload == "group_backlog") {
+        group_backlog(s, peer);
+        return true;
+    }
     return run_parallel_workload(s, [&] { return spillway_parallel_peer{*peer.pool}; });
 }
 

@@ -29,15 +29,25 @@ std::size_t fork_join(Peer& peer, std::size_t size)
     return 1 + left + right;
 }
 
-// For a `run(n)` that must not return before its n tasks have run.
+// For a `run(n)` that must not return before its n tasks have run. If `items` is set, that is n.
 template <class Run>
 void time_joined(const settings& s, Run run)
 {
-    time_tasks(s, [&](std::size_t n) {
+    const auto checked = [&](std::size_t n) {
         const std::size_t before = tally::total();
         run(n);
         require(tally::total() == before + n, "the call returned before each task had run once");
-    });
+    };
+    if (s.items == 0)
+        return time_tasks(s, checked);
+
+    checked(s.items); // To warm the pool up.
+    nanoseconds elapsed{};
+    std::size_t tasks = 0;
+    for (; elapsed < s.time_box(); tasks += s.items)
+        elapsed += timed([&] { checked(s.items); });
+    tally::wait_for(s.items + tasks);
+    report_per(tasks, "time", elapsed);
 }
 
 template <class Peer>

@@ -219,8 +219,16 @@ def real_tasks():
         yield Row(name, ours, ours.on(*PEERS), times(1))
 
 
+def busy_rows(name: str, peer: str, plain: dict, option: dict) -> Iterator[Row]:
+    """Beside one thread that only computes for each processor that the case may use. Only Spillway
+    has the `option`."""
+    for where, busy in ("busy", len(os.sched_getaffinity(0))), ("one busy CPU", 1):
+        settings = dict(plain, pinned=where != "busy", busy=busy, ms=300)
+        yield Row(f"{where}: {name}", case(**settings | option), case(**settings).on(peer),
+                  WITHIN_A_QUARTER)
+
+
 def busy_processors() -> Iterator[Row]:
-    """Beside one thread that only computes for each processor that the case may use."""
     unbounded = {"policy": "unbounded"}
     for name, workload, queue, settings, option in (
         ("submit().get()", "submit", None, {}, {}),
@@ -230,17 +238,25 @@ def busy_processors() -> Iterator[Row]:
         ("flood 4 to 4", "flood", None, {"producers": 4, "workers": 4}, {}),
         ("flood 4 to 4, 4 tenants", "flood", None, {"producers": 4, "workers": 4},
          {"workload": "try_flood", "within": "tenant", "distinct": 4}),
+        ("flood 4 to 4, 4 priorities", "flood", None, {"producers": 4, "workers": 4},
+         {"workload": "try_flood", "call": "priorities"}),
+        ("flood 4 to 4, in_order, 64 keys", "flood", None, {"producers": 4, "workers": 4},
+         {"workload": "try_flood", "call": "key", "distinct": 64}),
         ("flood, capacity 1,024", "flood", WAITS | {"capacity": 1024}, {}, {}),
         ("spillway::strand", "strand", None, {}, {}),
         ("tasks of 10 us", "flood", None, {"spin_ns": 10_000}, {}),
         ("echo on 1, one client", "echo", unbounded, {"workers": 1}, {}),
         ("echo on 2", "echo", unbounded, {"producers": 32}, {}),
     ):
-        for where, busy in ("busy", len(os.sched_getaffinity(0))), ("one busy CPU", 1):
-            plain = dict(settings, workload=workload, queue=queue, pinned=where != "busy",
-                         busy=busy, ms=300)
-            yield Row(f"{where}: {name}", case(**plain | option), case(**plain).on("thread_pool"),
-                      WITHIN_A_QUARTER)
+        plain = dict(settings, workload=workload, queue=queue)
+        yield from busy_rows(name, "thread_pool", plain, option)
+    for name, workload in (
+        ("task_group, recursive fork-join", "fork_join"),
+        ("task_group, flat", "flat_group"),
+        ("transform, tiny items", "transform"),
+        ("for_each, tiny items", "for_each"),
+    ):
+        yield from busy_rows(name, "tbb", {"workload": workload}, {})
 
 
 def costs():
@@ -314,6 +330,11 @@ def scaling():
         ("queued tasks", "backlog", 1_000_000, 1_000_000, ("time", "memory")),
         ("suspended producers", "suspended", 100_000, 16, ("time", "memory")),
         ("cancelled in the queue", "cancel", 100_000, 1_000_000, ("time", "memory")),
+        ("handlers queued in a strand", "strand_backlog", 1_000_000, 1_000_000, ("time", "memory")),
+        ("tasks queued in a task_group", "group_backlog", 100_000, 1_000_000, ("time", "memory")),
+        ("tasks of a fork-join", "fork_join", 1_000_000, WAITS["capacity"], ("time",)),
+        ("items in a transform", "transform", 1_000_000, WAITS["capacity"], ("time",)),
+        ("items in a for_each", "for_each", 1_000_000, WAITS["capacity"], ("time",)),
         ("pools in a Prometheus scrape", "scrape", 100, 16, ("time",)),
     ):
         queue = WAITS | {"capacity": capacity}
@@ -321,11 +342,16 @@ def scaling():
         for metric in metrics:
             yield scaling_row(f"{items:,} {name}", ours, tenth, metric)
     items, queue = 100_000, WAITS | {"capacity": 1_000_000}
-    for option in "tenant", "key", "deadline":
-        ours, tenth = (case("backlog", queue, call=option, items=n, distinct=n)
+    for name, workload, option in (
+        *((f"distinct {call}s in the queue", "backlog", {"call": call})
+          for call in ("tenant", "key", "deadline")),
+        ("queued tasks of 4 priorities", "backlog", {"call": "priorities"}),
+        ("strands with a handler queued", "strand_backlog", {}),
+    ):
+        ours, tenth = (case(workload, queue, items=n, distinct=n, **option)
                        for n in (items, items // 10))
         for metric in "time", "memory":
-            yield scaling_row(f"{items:,} distinct {option}s in the queue", ours, tenth, metric)
+            yield scaling_row(f"{items:,} {name}", ours, tenth, metric)
 
 
 def servers():

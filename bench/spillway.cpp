@@ -26,6 +26,21 @@ void backlog(const settings& s, spillway_peer& peer)
     pile_up(s, peer, fill, [&] { tally::wait_for(s.items); });
 }
 
+// The strands are made as they are needed, so that they count in the time and the memory.
+void strand_backlog(const settings& s, spillway_peer& peer)
+{
+    std::vector<spillway::strand> strands;
+    strands.reserve(s.distinct);
+    const auto fill = [&] {
+        for (std::size_t i = 0; i < s.items; ++i) {
+            if (i < s.distinct)
+                strands.emplace_back(*peer.pool);
+            asio::post(strands[i % s.distinct], empty_task<>{});
+        }
+    };
+    pile_up(s, peer, fill, [&] { tally::wait_for(s.items); });
+}
+
 void suspended_producers(const settings& s, spillway_peer& peer)
 {
     asio::io_context home(1);
@@ -143,6 +158,8 @@ bool run_on_pool_from_options(const settings& s)
         allocations(s, peer, try_post);
     else if (s.workload == "backlog")
         backlog(s, peer);
+    else if (s.workload == "strand_backlog")
+        strand_backlog(s, peer);
     else if (s.workload == "suspended")
         suspended_producers(s, peer);
     else if (s.workload == "cancel")

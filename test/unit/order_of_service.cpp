@@ -11,6 +11,54 @@
 
 #include <boost/asio/detached.hpp>
 #include <boost/asio/use_future.hpp>
+#include <boost/optional.hpp>
+
+namespace colliding {
+
+struct counting_traits : std::char_traits<char>
+{
+    static int compare(const char* a, const char* b, std::size_t size)
+    {
+        ++comparisons;
+        return std::char_traits<char>::compare(a, b, size);
+    }
+
+    static inline thread_local std::size_t comparisons = 0;
+};
+
+using text = std::basic_string<char, counting_traits>;
+
+struct without_less
+{
+    friend bool operator==(without_less, without_less) = default;
+    friend std::size_t hash_value(without_less) { return 0; }
+
+    int value;
+};
+
+// Its `<` tells equal keys apart.
+struct last_digit
+{
+    friend bool operator==(last_digit a, last_digit b) { return a.value % 10 == b.value % 10; }
+    friend bool operator<(last_digit a, last_digit b) { return a.value < b.value; }
+    friend std::size_t hash_value(last_digit) { return 0; }
+
+    int value;
+};
+
+// Its `<` is declared, and does not compile.
+struct false_less : boost::optional<without_less>
+{
+    friend std::size_t hash_value(const false_less&) { return 0; }
+};
+
+} // namespace colliding
+
+template <>
+struct std::hash<colliding::text>
+{
+    std::size_t operator()(const colliding::text&) const noexcept { return 0; }
+};
 
 BOOST_AUTO_TEST_SUITE(order_of_service)
 
@@ -318,6 +366,49 @@ BOOST_AUTO_TEST_CASE(keys_are_copied_and_compared_by_equality)
     BOOST_TEST(!are_equal(in_order("7"), in_order(7)));
     BOOST_TEST(are_equal(in_order(std::pair(1, 2)), in_order(std::pair(1, 2))));
     BOOST_TEST(!are_equal(in_order(std::pair(1, 2)), in_order(std::pair(2, 1))));
+}
+
+// Each key's first call takes a permit, which its later calls share.
+void hold_key(pool& target, const in_order& key)
+{
+    target.async_spawn(key, sleep_for(0s), asio::detached);
+}
+
+BOOST_AUTO_TEST_CASE(text_keys_with_one_hash_are_found_in_logarithmic_time)
+{
+    constexpr std::size_t bits = 10, keys = 1U << bits;
+    pool db({.core_threads = 1, .queue = unbounded(), .permits = 2 * keys});
+    const gate held;
+    BOOST_REQUIRE(db.try_post(held.task()) && held.await(1));
+    colliding::counting_traits::comparisons = 0;
+    for (std::size_t i = 0; i < 2 * keys; ++i)
+        hold_key(db, in_order(colliding::text(std::to_string(keys + i % keys).c_str())));
+    BOOST_TEST(db.stats().permits_held == keys);
+    BOOST_TEST(colliding::counting_traits::comparisons < 2 * keys * 3 * bits);
+    held.open();
+    db.join();
+}
+
+BOOST_AUTO_TEST_CASE(keys_of_any_type_that_share_a_hash_are_told_apart_by_equality)
+{
+    using namespace colliding;
+    pool db({.core_threads = 1, .queue = unbounded(), .permits = 1000});
+    const gate held;
+    BOOST_REQUIRE(db.try_post(held.task()) && held.await(1));
+    for (int i = 0; i < 20; ++i) {
+        const int digit = i % 10;
+        const without_less plain{digit};
+        for (const in_order& key :
+             {in_order(text(1, static_cast<char>('0' + digit))), in_order(plain),
+              in_order(last_digit{i}), in_order(false_less{plain}), in_order(std::vector{plain}),
+              in_order(std::pair(0, false_less{plain})),
+              in_order(std::tuple(std::string("a"), std::vector{digit}, std::array{1, 2})),
+              in_order(std::optional(digit))})
+            hold_key(db, key);
+    }
+    BOOST_TEST(db.stats().permits_held == 80U);
+    held.open();
+    db.join();
 }
 
 BOOST_AUTO_TEST_CASE(a_hot_key_counts_against_the_bound_but_shuts_nobody_out_of_an_idle_worker)

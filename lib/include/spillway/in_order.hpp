@@ -3,16 +3,20 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
+#include <vector>
 
 namespace spillway {
 
@@ -27,10 +31,23 @@ public:
 
     virtual bool equals(const erased_key& other) const = 0;
 
+    /// By hash, then type, then value. Keys that it does not tell apart may still be unequal.
+    bool precedes(const erased_key& other) const
+    {
+        if (hash != other.hash)
+            return hash < other.hash;
+        if (typeid(*this) != typeid(other))
+            return typeid(*this).before(typeid(other));
+        return has_less_value(other);
+    }
+
     const std::size_t hash;
 
 protected:
     ~erased_key() = default; // a `key_ptr` knows the type
+
+private:
+    virtual bool has_less_value(const erased_key& of_same_type) const = 0;
 };
 
 using key_ptr = std::shared_ptr<const erased_key>;
@@ -43,6 +60,26 @@ std::size_t hash_of(const Key& key)
     else
         return boost::hash<Key>()(key);
 }
+
+/// Whether `<` is sure to compile and to agree with `==`. Detecting it would show neither:
+/// `boost::optional` declares it for any element, and a user's may see what `==` ignores.
+template <class Key>
+inline constexpr bool is_ordered_key = std::integral<Key>;
+template <class Char, class Traits, class Allocator>
+inline constexpr bool is_ordered_key<std::basic_string<Char, Traits, Allocator>> =
+    is_ordered_key<Char>;
+template <class First, class Second>
+inline constexpr bool is_ordered_key<std::pair<First, Second>> =
+    is_ordered_key<std::tuple<First, Second>>;
+template <class... Parts>
+inline constexpr bool is_ordered_key<std::tuple<Parts...>> =
+    (is_ordered_key<std::remove_cv_t<Parts>> && ...);
+template <class Part, std::size_t Size>
+inline constexpr bool is_ordered_key<std::array<Part, Size>> = is_ordered_key<Part>;
+template <class Part>
+inline constexpr bool is_ordered_key<std::vector<Part>> = is_ordered_key<Part>;
+template <class Part>
+inline constexpr bool is_ordered_key<std::optional<Part>> = is_ordered_key<Part>;
 
 template <class Key>
 class stored_key final : public erased_key
@@ -57,6 +94,14 @@ public:
     }
 
 private:
+    bool has_less_value(const erased_key& of_same_type) const override
+    {
+        if constexpr (is_ordered_key<Key>)
+            return key_ < static_cast<const stored_key&>(of_same_type).key_;
+        else
+            return false;
+    }
+
     Key key_;
 };
 
@@ -84,6 +129,10 @@ public:
     /// `key` is copied. It needs `==`, and `std::hash` or `boost::hash`. Text is compared as text
     /// and integers by value, whatever their types; keys of other types that differ are never
     /// equal.
+    ///
+    /// Finding a key takes logarithmic time, whatever its hash, if it is text, an integer, or a
+    /// `std::pair`, `tuple`, `array`, `vector` or `optional` of strings and integers. Other keys
+    /// that share a type and a hash are searched one by one.
     template <class Key>
     explicit in_order(const Key& key)
         : key_(std::make_shared<detail::stored_key<decltype(detail::owned_key(key))>>(

@@ -13,8 +13,8 @@ key_table::entry::~entry()
 std::shared_ptr<key_line> key_table::line_of(const key_ptr& key)
 {
     const std::lock_guard lock(mutex_);
-    auto next = entries_.lower_bound(key->hash, by_hash());
-    for (; next != entries_.end() && next->key->hash == key->hash; ++next) {
+    auto next = entries_.lower_bound(*key, by_key());
+    for (; next != entries_.end() && !key->precedes(*next->key); ++next) {
         if (next->key != key && !next->key->equals(*key))
             continue;
         if (auto found = next->self.lock()) // or it has no task, and is on its way out
@@ -22,7 +22,7 @@ std::shared_ptr<key_line> key_table::line_of(const key_ptr& key)
     }
     auto made = std::make_shared<entry>(*this, key);
     made->self = made;
-    entries_.insert(next, *made);
+    entries_.insert_before(next, *made);
     return made;
 }
 

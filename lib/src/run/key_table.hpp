@@ -33,17 +33,14 @@ private:
         tree_hook hook;
     };
 
-    struct by_hash
+    struct by_key
     {
-        bool operator()(const entry& a, const entry& b) const noexcept
-        {
-            return a.key->hash < b.key->hash;
-        }
-        bool operator()(const entry& a, std::size_t b) const noexcept { return a.key->hash < b; }
+        bool operator()(const entry& a, const entry& b) const { return a.key->precedes(*b.key); }
+        bool operator()(const entry& a, const erased_key& b) const { return a.key->precedes(b); }
     };
 
     std::mutex mutex_;
-    intrusive_multiset<entry, &entry::hook, by_hash> entries_;
+    intrusive_multiset<entry, &entry::hook, by_key> entries_;
 };
 
 } // namespace spillway::detail

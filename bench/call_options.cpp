@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 //
-// Calls that have a priority, a tenant, a key or a deadline: from a `with` round each producer
-// (the setting `within`), or from the call itself (the setting `call`).
+// Calls that have a priority, a tenant, a label, a key or a deadline: from a `with` round each
+// producer (the setting `within`), or from the call itself (the setting `call`).
 #include "backlog.hpp"
 #include "spillway_peer.hpp"
 
@@ -14,22 +14,23 @@ class option_maker
 public:
     option_maker(const std::string& name, std::size_t distinct) : distinct_(distinct)
     {
-        const std::map<std::string, kind> kinds{{"priority", kind::priority},
-                                                {"priorities", kind::priorities},
-                                                {"tenant", kind::tenant},
-                                                {"key", kind::key},
-                                                {"deadline", kind::deadline}};
+        const std::map<std::string, kind> kinds{
+            {"priority", kind::priority}, {"priorities", kind::priorities},
+            {"tenant", kind::tenant},     {"key", kind::key},
+            {"label", kind::label},       {"deadline", kind::deadline}};
         require(kinds.contains(name), "no such option: " + name);
         kind_ = kinds.at(name);
     }
 
-    // Priorities, tenants, keys and deadlines take turns. The prime keeps deadlines out of order.
+    // Priorities, tenants, labels, keys and deadlines take turns. The prime keeps deadlines out of
+    // order.
     spillway::call_options operator()(std::size_t turn) const
     {
         switch (kind_) {
         case kind::priority: return spillway::priority::high;
         case kind::priorities: return spillway::priorities[turn % spillway::priorities.size()];
         case kind::tenant: return spillway::tenant(std::to_string(turn % distinct_));
+        case kind::label: return spillway::label(std::to_string(turn % distinct_));
         case kind::key: return spillway::in_order(turn % distinct_);
         case kind::deadline: break;
         }
@@ -43,6 +44,7 @@ public:
         case kind::priority: return spillway::current_priority() == spillway::priority::high;
         case kind::priorities: return spillway::current_priority() == spillway::priorities.front();
         case kind::tenant: return !spillway::current_tenant().empty();
+        case kind::label: return !spillway::current_label().empty();
         case kind::key: return true;
         case kind::deadline: break;
         }
@@ -50,7 +52,7 @@ public:
     }
 
 private:
-    enum class kind { priority, priorities, tenant, key, deadline };
+    enum class kind { priority, priorities, tenant, label, key, deadline };
 
     kind kind_;
     std::size_t distinct_;

@@ -265,12 +265,15 @@ def costs():
         ("context by try_post", "context_try_flood", "try_flood"),
         ("context across co_await", "context_yield", "yield"),
         ("stats() every millisecond", "watched_flood", "flood"),
+        ("running() every millisecond", "listed_flood", "try_flood"),
     ):
         yield Row(name, case(workload), case(plain).as_rival("without"), Goal("extra", 20))
     for call in "post", "try_post":
         ours = case(f"{call}_allocations", WAITS | {"capacity": 1024}, items=100_000)
         yield Row(f"allocations a task, {call}", ours, (), Goal("value", 0), "allocations")
     yield Row("slot.get() on a stackful coroutine", case("stackful_get"), (), Goal("value", 50))
+    yield Row("running(), for each of 200 tasks", case("running", workers=200), (),
+              Goal("value", 500))
     thread_pool = case("pool_life").on("thread_pool")
     for name, workload in ("pool(2)", "pool_life"), ("a bounded pool", "bounded_pool_life"):
         yield Row(f"making, using and destroying {name}", case(workload), thread_pool,
@@ -292,6 +295,9 @@ def costs_of_options() -> Iterator[Row]:
             ("in with(tenant)", callers, {"within": "tenant"}),
             ("in with(tenant), 4 tenants", max(callers, 4), {"within": "tenant", "distinct": 4}),
             ("a priority for each call", callers, {"call": "priority"}),
+            ("in with(label)", callers, {"within": "label"}),
+            ("a label for each call, 8 labels", callers, {"call": "label", "distinct": 8}),
+            ("a label for each call, 10,000 labels", callers, {"call": "label", "distinct": 10_000}),
             ("in_order, 64 keys", callers, {"call": "key", "distinct": 64}),
             ("in with(deadline)", callers, {"within": "deadline"}),
             ("a deadline for each call", callers, {"call": "deadline"}),

@@ -9,6 +9,7 @@
 #include <spillway/prometheus.hpp>
 #include <spillway/spillway.hpp>
 
+#include <latch>
 #include <list>
 
 namespace {
@@ -119,13 +120,34 @@ void flood_with_context(const settings& s, Post post)
     });
 }
 
-void watched_flood(const settings& s, spillway_peer& peer)
+template <class Look, class Post>
+void watched_flood(const settings& s, Look look, Post post)
 {
     const std::jthread watcher([&](const std::stop_token& token) {
         for (; !token.stop_requested(); std::this_thread::sleep_for(1ms))
-            static_cast<void>(peer.pool->stats());
+            static_cast<void>(look());
     });
-    flood(s, [&](auto task) { peer.post(task); });
+    flood(s, post);
+}
+
+// The time is for each task that is listed.
+void list_running(const settings& s, spillway::pool& pool)
+{
+    std::latch started(static_cast<std::ptrdiff_t>(s.workers)), released(1);
+    for (std::size_t i = 0; i < s.workers; ++i) {
+        pool.submit(spillway::label("stuck"), [&] {
+            started.count_down();
+            released.wait();
+        });
+    }
+    started.wait();
+    flood_by(s, [&](std::size_t n) {
+        for (std::size_t left = n; left > 0; left -= std::min(left, s.workers))
+            require(pool.running().size() == s.workers, "a running task is not listed");
+        tally::add(n);
+    });
+    released.count_down();
+    pool.wait_idle();
 }
 
 bool run_on_pool_from_options(const settings& s)
@@ -151,7 +173,11 @@ bool run_on_pool_from_options(const settings& s)
         yield_loops(s, peer,
                     [](auto loop) { return request_weight.with(std::size_t{1}, std::move(loop)); });
     else if (s.workload == "watched_flood")
-        watched_flood(s, peer);
+        watched_flood(s, [&] { return pool.stats(); }, post);
+    else if (s.workload == "listed_flood")
+        watched_flood(s, [&] { return pool.running(); }, try_post);
+    else if (s.workload == "running")
+        list_running(s, pool);
     else if (s.workload == "post_allocations")
         allocations(s, peer, post);
     else if (s.workload == "try_post_allocations")

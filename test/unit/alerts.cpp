@@ -172,8 +172,7 @@ BOOST_FIXTURE_TEST_CASE(urgent_tasks_on_a_reserved_thread_hide_no_starvation, tr
     const auto running = [this](priority rank) {
         return [this, rank] {
             ++stats.run_time.buckets[0];
-            ++stats.queue_wait.buckets[0];
-            ++stats.by_priority[rank].queue_wait.buckets[0];
+            ++stats.by_priority[rank].started;
         };
     };
     stats.max_threads = 10;

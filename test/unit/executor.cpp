@@ -6,6 +6,7 @@
 #include "support/scenarios.hpp"
 
 #include <boost/asio/bind_allocator.hpp>
+#include <boost/asio/defer.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 

@@ -166,6 +166,7 @@ BOOST_AUTO_TEST_CASE(a_coroutine_that_its_deadline_stops_has_not_failed)
 
     const pool_stats s = worker.stats();
     BOOST_TEST(s.failed + s.io_handlers_failed + s.by_label.at(0).failed == 0U);
+    BOOST_TEST(s.expired == 1U);
     BOOST_TEST(s.by_label.at(0).interrupted + s.by_label.at(0).refused == 1U);
 }
 

@@ -511,7 +511,7 @@ BOOST_AUTO_TEST_CASE(thread_creation_fails_at_each_point_where_it_can)
         workers.restart();
         BOOST_TEST(ending_of(workers.submit(nothing)) == "ok");
         workers.join();
-        BOOST_TEST(workers.stats().completed == 5U);
+        BOOST_TEST(workers.stats().completed + workers.stats().io_handlers == 5U);
         BOOST_TEST(workers.stats().thread_start_failures == 1U);
         BOOST_TEST(errors.count("could not be started") == 1U);
     }

@@ -9,6 +9,7 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_future.hpp>
+#include <boost/test/data/test_case.hpp>
 
 #include <latch>
 #include <source_location>
@@ -51,16 +52,19 @@ asio::awaitable<void> nothing_async()
     co_return;
 }
 
-BOOST_AUTO_TEST_CASE(a_label_counts_starts_failures_and_refusals_through_every_call)
+BOOST_DATA_TEST_CASE(a_label_counts_starts_failures_and_refusals_through_every_call,
+                     boost::unit_test::data::make({false, true}), has_hooks)
 {
-    pool worker(one_thread(bounded(8, reject)));
+    options settings = one_thread(bounded(8, reject));
+    if (has_hooks)
+        settings.before_task = nothing;
+    pool worker(settings);
     const label kind("export");
     BOOST_TEST(worker.try_post(kind, nothing));
     BOOST_TEST(worker.try_post(kind, throw_error));
     BOOST_TEST(worker.try_post({kind, expire_after(1h)}, throw_error));
     BOOST_TEST(ending_of(worker.submit(kind, throw_error)) == "broken");
     worker.async_offer(kind, nothing, asio::use_future).get().value();
-    worker.async_spawn(kind, nothing_async(), asio::use_future).get();
     with(kind, [&] { asio::post(worker, bind_context(throw_error)); });
     worker.wait_idle();
 
@@ -71,11 +75,7 @@ BOOST_AUTO_TEST_CASE(a_label_counts_starts_failures_and_refusals_through_every_c
     blocked.open();
     worker.join();
 
-    const label_stats s = figures_of(worker, "export");
-    BOOST_TEST(s.started >= 7U); // a coroutine's first step may be a task of its own
-    BOOST_TEST(s.started <= 8U);
-    BOOST_TEST(s.failed == 4U);
-    BOOST_TEST(s.refused == 2U);
+    BOOST_TEST(counts_of(worker, "export") == "6 4 0 2");
 }
 
 BOOST_AUTO_TEST_CASE(a_task_with_no_label_is_known_by_the_place_of_its_call)

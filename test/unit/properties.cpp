@@ -258,8 +258,9 @@ private:
             }
         }
         BOOST_TEST(last.submitted == offered);
-        BOOST_TEST(last.completed + last.failed <= ran);
-        BOOST_TEST(last.completed + last.failed + last.spilled >= ran); // a spilled one may expire
+        BOOST_TEST(last.completed + last.failed + last.interrupted <= ran);
+        // A spilled one may expire.
+        BOOST_TEST(last.completed + last.failed + last.interrupted + last.spilled >= ran);
         BOOST_TEST(last.active + last.waiting == 0U);
         if (!stops_)
             BOOST_TEST(last.queued + last.abandoned + (follow_ups_posted_ - follow_ups_run_) == 0U);

@@ -204,7 +204,7 @@ BOOST_AUTO_TEST_CASE(tasks_carry_the_context_and_a_deadline_cancels_them_all)
         }
         return has_context ? "ok" : "no context";
     });
-    BOOST_TEST(cpu.stats().expired == 0U);
+    BOOST_TEST(cpu.stats().by_priority[spillway::priority::normal].refused == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(a_deadline_that_was_met_does_not_hide_a_later_one)

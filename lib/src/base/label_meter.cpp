@@ -18,7 +18,7 @@ void label_meter::stop() noexcept
     flush_count();
     task_ = charged_ = nullptr;
     where_ = {};
-    is_named_ = false;
+    is_named_ = expects_label_ = false;
 }
 
 void label_meter::charge(label_counters* next, time_point time) noexcept
@@ -45,13 +45,12 @@ void label_meter::change_task(const task_label& label) noexcept
     flush_count();
 }
 
-void label_meter::change_context(const label_name* name, bool is_new_work) noexcept
+void label_meter::change_context(const label_name* name) noexcept
 {
     label_counters* const next = name ? labels_.find({name}) : task_;
-    if (next == charged_)
-        return;
-    charge(next, read_());
-    if (name && is_new_work)
+    if (next != charged_)
+        charge(next, read_());
+    if (name && std::exchange(expects_label_, false))
         next->started.fetch_add(1, std::memory_order_relaxed);
 }
 

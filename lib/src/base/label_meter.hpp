@@ -29,11 +29,14 @@ public:
 
     bool has_task() const noexcept { return task_ != nullptr; }
 
-    /// The innermost context now has this label, or none. `is_new_work` if that counts as a task.
-    void note_context(const label_name* name, bool is_new_work) noexcept
+    /// A handler's label shows only when it enters its context, and it is counted then.
+    void expect_label(bool is_handler) noexcept { expects_label_ = is_handler; }
+
+    /// The innermost context now has this label, or none.
+    void note_context(const label_name* name) noexcept
     {
         if (name || charged_ != task_) [[unlikely]]
-            change_context(name, is_new_work);
+            change_context(name);
     }
 
     /// Shows the tasks that have begun.
@@ -51,7 +54,7 @@ public:
 
 private:
     void change_task(const task_label& label) noexcept;
-    void change_context(const label_name* name, bool is_new_work) noexcept;
+    void change_context(const label_name* name) noexcept;
     void charge(label_counters* next, time_point time) noexcept;
 
     label_table& labels_;
@@ -60,6 +63,7 @@ private:
     label_counters* charged_ = nullptr;
     std::source_location where_;
     bool is_named_ = false;
+    bool expects_label_ = false;
     std::uint64_t uncounted_ = 0; // of `task_`
     time_point since_{};
 };

@@ -72,10 +72,12 @@ public:
     void enter_scope(const context& values) noexcept
     {
         values_.store(&values, std::memory_order_release);
+        meter_.note_context(label_of(values, {}).name);
     }
 
     void leave_scope(const context* outer) noexcept
     {
+        meter_.note_context(outer ? label_of(*outer, {}).name : nullptr);
         const std::lock_guard lock(lock_);
         values_.store(outer, std::memory_order_relaxed);
     }

@@ -18,6 +18,23 @@
 
 namespace spillway::detail {
 
+namespace {
+
+// Its first step has been counted as completed. So its last has this ending, and counts as a task
+// even if it is an I/O handler.
+void count_ending(const job& spawned, outcome ending) noexcept
+{
+    core& origin = *spawned.origin_pool;
+    origin.labels.count_ending(spawned.label(), ending);
+    const worker* const self = this_thread.self;
+    if (self && !self->shown.in_reactor.load(std::memory_order_relaxed))
+        this_thread.top->ending = ending;
+    else
+        origin.sched.count_last_step(ending);
+}
+
+} // namespace
+
 running_job::~running_job()
 {
     if (job_) {
@@ -29,13 +46,9 @@ running_job::~running_job()
 
 void running_job::finish(std::exception_ptr error) noexcept
 {
-    if (error) {
-        const outcome ending =
-            job_->judge(true, job_->is_interrupted_.load(std::memory_order_relaxed));
-        job_->host().labels.count_ending(job_->label(), ending);
-        if (this_thread.top)
-            this_thread.top->ending = ending;
-    }
+    if (error)
+        count_ending(*job_,
+                     job_->judge(true, job_->is_interrupted_.load(std::memory_order_relaxed)));
     if (error && job_->deadline != never && now() >= job_->deadline)
         error = as_late_error(error);
     if (error)

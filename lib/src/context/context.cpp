@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSL-1.0
 
 #include "base/platform/system.hpp"
+#include "base/task_display.hpp"
 #include "base/thread_state.hpp"
 #include "context/context_internals.hpp"
 #include "context/fiber_scopes.hpp"
-#include "run/worker.hpp"
 
 #include <spillway/detail/request_terms.hpp>
 
@@ -62,13 +62,6 @@ std::unique_ptr<context_values> copy_entries_if(const context_values* from, Pred
         made->label = from->label;
     }
     return made;
-}
-
-bool shows_io_handler(const task_display& display) noexcept
-{
-    const worker* const self = this_thread.self;
-    return self && &self->display == &display &&
-           self->shown.in_reactor.load(std::memory_order_relaxed);
 }
 
 // No earlier capture is kept, or a chain of tasks would collect those of every dead propagator.
@@ -209,11 +202,8 @@ BOOST_FORCEINLINE void context_scope::enter()
 
     // A fiber may leave the thread inside the scope.
     shown_on_ = fiber_ ? nullptr : detail::this_thread.display;
-    if (shown_on_) {
-        const detail::label_name* const label = detail::label_of(values_, {}).name;
+    if (shown_on_)
         shown_on_->enter_scope(values_);
-        shown_on_->meter().note_context(label, label && !detail::shows_io_handler(*shown_on_));
-    }
 }
 
 context_scope::context_scope(context values) : values_(std::move(values))
@@ -252,12 +242,9 @@ context_scope::context_scope(detail::context_key key, std::shared_ptr<const void
 
 context_scope::~context_scope()
 {
-    if (shown_on_) {
-        const context* const outer =
-            outer_ && outer_->shown_on_ == shown_on_ ? &outer_->values_ : nullptr;
-        shown_on_->leave_scope(outer);
-        shown_on_->meter().note_context(outer ? detail::label_of(*outer, {}).name : nullptr, false);
-    }
+    if (shown_on_)
+        shown_on_->leave_scope(outer_ && outer_->shown_on_ == shown_on_ ? &outer_->values_
+                                                                        : nullptr);
     if (fiber_ && !outer_)
         detail::remove_scoped_fiber(*fiber_);
     else if (entered_)

@@ -115,6 +115,12 @@ void scheduler::count_io_handler(outcome ending) noexcept
                               ending == outcome::failed ? 1 : 0);
 }
 
+void scheduler::count_last_step(outcome ending) noexcept
+{
+    const std::lock_guard lock(lock_);
+    counters_.turn_away(ending);
+}
+
 bool scheduler::pin_unless_stopped() noexcept
 {
     const std::lock_guard lock(lock_);

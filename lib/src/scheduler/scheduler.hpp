@@ -324,6 +324,9 @@ public:
     void take_pump(effects& then) noexcept;
     void count_io_handler(outcome ending) noexcept;
 
+    /// For a spawned coroutine that does not complete, and whose last step is no task.
+    void count_last_step(outcome ending) noexcept;
+
     bool pin_unless_stopped() noexcept;
     void unpin() noexcept { pins_.fetch_sub(1, std::memory_order_release); }
     bool is_pinned() const noexcept { return pins_.load(std::memory_order_acquire) > 0; }

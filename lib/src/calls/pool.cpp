@@ -214,7 +214,7 @@ pool::count_type pool::run()
 {
     detail::require_outside(*core_, "run()");
     const auto ran = [this] {
-        const pool_stats now = core_->stats();
+        const pool_stats now = core_->sched.read(detail::now());
         return now.completed + now.failed + now.interrupted + now.io_handlers;
     };
     const std::uint64_t before = ran();

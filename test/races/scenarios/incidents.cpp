@@ -33,7 +33,7 @@ const scenario pause_against_workers("pause_against_workers", [] {
 const scenario pause_against_close("pause_against_close", [] {
     pool worker(sized(1, 1, spillway::bounded(1, spillway::caller_runs)));
     std::jthread pauser([&] { worker.pause(); });
-    std::jthread producer([&] { give(worker, [] {}); });
+    std::jthread producer([&] { submit_and_wait(worker, [] {}); });
     worker.close();
     producer.join();
     pauser.join();

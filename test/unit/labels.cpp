@@ -263,6 +263,30 @@ BOOST_AUTO_TEST_CASE(a_coroutine_that_is_stuck_in_a_later_step_is_named)
                boost::test_tools::per_element());
 }
 
+asio::awaitable<void> work_in_a_later_step_and_fail()
+{
+    co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
+    co_await block_after_a_timer([] { std::this_thread::sleep_for(20ms); });
+    throw_error();
+}
+
+BOOST_AUTO_TEST_CASE(a_coroutine_counts_once_and_has_the_time_of_all_its_steps)
+{
+    for (const bool through_base : {false, true}) {
+        pool worker(one_thread(unbounded()), held);
+        worker.async_spawn(label("page"), work_in_a_later_step_and_fail(), asio::detached);
+        auto second = work_in_a_later_step_and_fail();
+        const std::string place = (worker.async_spawn(std::move(second), asio::detached), here());
+        through_base ? worker.io_context::run() : worker.run();
+
+        for (const std::string& name : {std::string("page"), place}) {
+            BOOST_TEST(counts_of(worker, name) == "1 1 0 0");
+            BOOST_TEST((figures_of(worker, name).worker_time >= 5ms));
+        }
+        BOOST_TEST(worker.stats().failed == 2U);
+    }
+}
+
 BOOST_AUTO_TEST_CASE(contexts_can_be_read_while_their_tasks_come_and_go)
 {
     const context_slot<std::string> request;

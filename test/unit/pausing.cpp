@@ -114,6 +114,20 @@ BOOST_AUTO_TEST_CASE(a_worker_that_waits_for_its_own_tasks_runs_them_only_after_
     }
 }
 
+BOOST_AUTO_TEST_CASE(a_worker_that_floods_its_own_paused_pool_waits_past_max_waiting)
+{
+    pool worker({.core_threads = 1, .queue = bounded(2, caller_runs), .max_waiting = 10});
+    auto flood = worker.submit([&] {
+        worker.pause();
+        for (int i = 0; i < 100; ++i)
+            worker.submit(nothing);
+    });
+    BOOST_TEST(eventually([&] { return worker.stats().waiting == 1; }));
+    BOOST_TEST(worker.stats().queued == 12U);
+    worker.resume();
+    BOOST_TEST(ending_of(flood) == "ok");
+}
+
 BOOST_AUTO_TEST_CASE(the_bound_in_time_stands_still_and_deadlines_apply)
 {
     pool workers(

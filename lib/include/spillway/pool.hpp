@@ -367,6 +367,8 @@ public:
     /// Holds the queue: no task starts on any thread, while those that run, and I/O, go on. Calls
     /// are admitted up to the bound; past it, a caller that would run its task waits. A bound in
     /// time and adaptive growth stand still, but deadlines and limits on time in the queue apply.
+    /// A coroutine that runs on this pool is resumed only by I/O, and a task that waits for
+    /// another keeps its worker.
     ///
     /// It does nothing to a closed pool, and to close, join, run, drain or destroy one resumes it.
     void pause();

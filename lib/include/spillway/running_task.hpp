@@ -24,7 +24,7 @@ struct task_summary
 /// See `pool::running`.
 struct running_task : task_summary
 {
-    /// The innermost, on the thread's own stack. Read it with `context_slot::get`.
+    /// The innermost; of a stackful coroutine, its executor's. Read it with `context_slot::get`.
     spillway::context context;
 };
 

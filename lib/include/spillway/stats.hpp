@@ -78,7 +78,7 @@ struct label_stats
     std::uint64_t interrupted = 0; ///< A deadline or a cancellation stopped them.
     std::uint64_t refused = 0;     ///< Rejected, dropped or expired before they started.
 
-    /// Of tasks that have ended, wherever they ran, and of I/O handlers that have the label.
+    /// Of tasks that have ended, wherever they ran, and of the steps of coroutines.
     std::chrono::duration<double> worker_time{};
 };
 

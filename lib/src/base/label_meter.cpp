@@ -45,12 +45,14 @@ void label_meter::change_task(const task_label& label) noexcept
     flush_count();
 }
 
-void label_meter::change_context(const label_name* name) noexcept
+void label_meter::change_context(const task_label& label) noexcept
 {
-    label_counters* const next = name ? labels_.find({name}) : task_;
+    label_counters* const next = label.name || !task_ ? labels_.find(label) : task_;
     if (next != charged_)
         charge(next, read_());
-    if (name && std::exchange(expects_label_, false))
+
+    // A spawned coroutine has been counted, and its steps are not.
+    if (label.name && std::exchange(expects_label_, false) && label.where.line() == 0)
         next->started.fetch_add(1, std::memory_order_relaxed);
 }
 

@@ -32,11 +32,25 @@ public:
     /// A handler's label shows only when it enters its context, and it is counted then.
     void expect_label(bool is_handler) noexcept { expects_label_ = is_handler; }
 
-    /// The innermost context now has this label, or none.
-    void note_context(const label_name* name) noexcept
+    /// The innermost context now has this label. Its place counts only for a handler.
+    void note_context(const task_label& label) noexcept
     {
-        if (name || charged_ != task_) [[unlikely]]
-            change_context(name);
+        if (label.name || charged_ != task_ || (!task_ && label.where.line() != 0))
+            change_context(label);
+    }
+
+    /// For the task that has begun last, unless it has completed.
+    void count_ending(outcome way) noexcept
+    {
+        if (task_)
+            task_->count_ending(way);
+    }
+
+    /// Another meter has charged this time.
+    void leave_out(const label_meter& inner, duration span) noexcept
+    {
+        if (&inner.labels_ == &labels_)
+            since_ += span;
     }
 
     /// Shows the tasks that have begun.
@@ -54,7 +68,7 @@ public:
 
 private:
     void change_task(const task_label& label) noexcept;
-    void change_context(const label_name* name) noexcept;
+    void change_context(const task_label& label) noexcept;
     void charge(label_counters* next, time_point time) noexcept;
 
     label_table& labels_;

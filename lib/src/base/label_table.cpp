@@ -114,9 +114,8 @@ void label_table::count_refusal(const task_label& label) noexcept
 
 void label_table::count_ending(const task_label& label, outcome way) noexcept
 {
-    if (label_counters* const counters = way == outcome::completed ? nullptr : find(label))
-        (way == outcome::failed ? counters->failed : counters->interrupted)
-            .fetch_add(1, std::memory_order_relaxed);
+    if (label_counters* const counters = find(label))
+        counters->count_ending(way);
 }
 
 // A label may read like a place, or like the others.

@@ -21,6 +21,13 @@ std::string label_text(const task_label& label);
 /// One label's counters, or the part of them that one thread shares with few others.
 struct alignas(cache_line) label_counters
 {
+    /// For a task that has run.
+    void count_ending(outcome way) noexcept
+    {
+        if (way != outcome::completed)
+            (way == outcome::failed ? failed : interrupted).fetch_add(1, std::memory_order_relaxed);
+    }
+
     std::atomic<std::uint64_t> started{0};
     std::atomic<std::uint64_t> failed{0};
     std::atomic<std::uint64_t> interrupted{0};
@@ -43,7 +50,6 @@ public:
 
     void count_refusal(const task_label& label) noexcept;
 
-    /// For a task that has run. Only those that did not complete are counted.
     void count_ending(const task_label& label, outcome way) noexcept;
 
     std::vector<label_stats> read() const;

@@ -49,7 +49,6 @@ public:
     spin_lock& lock() noexcept { return lock_; }
 
     label_meter& meter() noexcept { return meter_; }
-    std::source_location where() const noexcept { return where_.load(std::memory_order_relaxed); }
 
     void begin_task(const task_label& label) noexcept
     {
@@ -72,12 +71,12 @@ public:
     void enter_scope(const context& values) noexcept
     {
         values_.store(&values, std::memory_order_release);
-        meter_.note_context(label_of(values, {}).name);
+        meter_.note_context(label_of(values));
     }
 
     void leave_scope(const context* outer) noexcept
     {
-        meter_.note_context(outer ? label_of(*outer, {}).name : nullptr);
+        meter_.note_context(outer ? label_of(*outer) : task_label());
         const std::lock_guard lock(lock_);
         values_.store(outer, std::memory_order_relaxed);
     }

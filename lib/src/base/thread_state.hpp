@@ -69,9 +69,10 @@ public:
 
     static bool too_deep() noexcept { return this_thread.top && this_thread.top->depth >= deepest; }
 
-    void begin_task() noexcept
+    void begin(bool as_task) noexcept
     {
         ending = outcome::completed;
+        is_task = as_task;
         borrower = 0;
     }
 
@@ -86,6 +87,7 @@ public:
     unsigned depth; // the frames outside it, and the dispatches in all of them
 
     outcome ending = outcome::completed; // of the task that is running in this frame
+    bool is_task = false;                // and not an I/O handler, so that its ending is counted
     std::uint64_t borrower = 0;          // names that task to `local_values`, once it has used one
 
     // The last exception that left a context, and that context.

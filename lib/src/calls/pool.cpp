@@ -311,7 +311,7 @@ void pool::pause()
 
 void pool::resume()
 {
-    core_->apply(&scheduler::resume);
+    core_->apply(&scheduler::resume, false);
 }
 
 options pool::settings() const

@@ -4,7 +4,6 @@
 
 #include "context/request_terms.hpp"
 #include "run/core.hpp"
-#include "run/spawn_mark.hpp"
 
 #include <algorithm>
 #include <span>
@@ -86,9 +85,8 @@ private:
             task.values = values;
 
         // The later steps of a spawned coroutine are handlers, which have no place of their own.
-        const auto* const spawn = static_cast<const spawn_mark*>(find_in(values, state_.spawn_key));
-        if (spawn && task.seen.where.line() == 0)
-            task.seen.where = spawn->where;
+        if (task.seen.where.line() == 0)
+            task.seen.where = label_in(values).where;
     }
 
     core& state_;

@@ -6,7 +6,6 @@
 #include "calls/spawn_turn.hpp"
 #include "context/request_terms.hpp"
 #include "run/core.hpp"
-#include "run/spawn_mark.hpp"
 
 #include <spillway/bound_executor.hpp>
 #include <spillway/detail/spawn_job.hpp>
@@ -26,8 +25,7 @@ void count_ending(const job& spawned, outcome ending) noexcept
 {
     core& origin = *spawned.origin_pool;
     origin.labels.count_ending(spawned.label(), ending);
-    const worker* const self = this_thread.self;
-    if (self && !self->shown.in_reactor.load(std::memory_order_relaxed))
+    if (this_thread.top && this_thread.top->is_task)
         this_thread.top->ending = ending;
     else
         origin.sched.count_last_step(ending);
@@ -59,8 +57,8 @@ void running_job::finish(std::exception_ptr error) noexcept
 void running_job::end() noexcept
 {
     binding_.end();
-    if (mark_)
-        mark_->holds_permit.store(false, std::memory_order_relaxed);
+    if (holds_permit_)
+        holds_permit_->store(false, std::memory_order_relaxed);
     if (own_key_)
         own_key_->store(nullptr, std::memory_order_relaxed);
     // An I/O handler does not count as a task, so a drain could end between the permit's release
@@ -134,9 +132,9 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
         return;
 
     const asio::any_io_executor executor = choose_executor(owner, *origin);
-    started.mark_ = std::make_shared<spawn_mark>();
-    started.mark_->where = owner.where_;
-    context values = owner.context_.with(owner.origin_pool->spawn_key, started.mark_);
+    started.holds_permit_ = std::make_shared<std::atomic<bool>>(true);
+    context values = for_spawn(owner.context_, owner.origin_pool->spawn_key, started.holds_permit_,
+                               owner.where_);
     if (owner.key) {
         auto terms = std::make_shared<request_terms>(terms_in(values));
         terms->own_key = started.own_key_ =

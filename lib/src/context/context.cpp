@@ -5,8 +5,7 @@
 #include "base/thread_state.hpp"
 #include "context/context_internals.hpp"
 #include "context/fiber_scopes.hpp"
-
-#include <spillway/detail/request_terms.hpp>
+#include "context/request_terms.hpp"
 
 #include <boost/config.hpp>
 
@@ -131,7 +130,16 @@ const void* find_in(const context& values, context_key key) noexcept
     return context_access::values(values)->find(key);
 }
 
-const label_name* label_in(const context& values) noexcept
+context for_spawn(const context& outer, context_key key, std::shared_ptr<const void> value,
+                  std::source_location where)
+{
+    context made = outer.with(key, std::move(value));
+    const_cast<context_values*>(context_access::values(made))->label.where =
+        where; // not yet shared
+    return made;
+}
+
+task_label label_in(const context& values) noexcept
 {
     return context_access::values(values)->label;
 }
@@ -170,7 +178,7 @@ context context::with(detail::context_key key, std::shared_ptr<const void> value
     auto made =
         detail::copy_entries_if(values_, [key](const auto& entry) { return entry.key != key; });
     if (key == detail::request_terms::key)
-        made->label = static_cast<const detail::request_terms*>(value.get())->label.get();
+        made->label.name = static_cast<const detail::request_terms*>(value.get())->label.get();
     made->entries.push_back({key, std::move(value)});
     return context_access::adopt(made.release());
 }

@@ -34,7 +34,7 @@ struct context_values
     }
 
     mutable std::atomic<std::size_t> references{1};
-    const label_name* label = nullptr; // of its `request_terms`
+    task_label label; // of its `request_terms`, and of the last spawn
     boost::container::small_vector<entry, 2> entries;
 };
 

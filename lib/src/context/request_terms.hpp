@@ -12,6 +12,11 @@ const request_terms& current_terms() noexcept;
 /// The context of a `with`.
 context for_body(const request_options& given, const context& outer);
 
+/// The context of a spawned coroutine: `outer` with one more value. Its handlers are known by
+/// `where`, unless it has a label.
+context for_spawn(const context& outer, context_key key, std::shared_ptr<const void> value,
+                  std::source_location where);
+
 /// The context of a call: `outer` itself, if nothing changes.
 context for_call(const request_options& given, context outer);
 

@@ -2,9 +2,9 @@
 
 #include "groups/group_affairs.hpp"
 
+#include "base/endings.hpp"
 #include "calls/late_error.hpp"
 #include "calls/stop_aside.hpp"
-#include "context/request_terms.hpp"
 #include "run/core.hpp"
 
 #include <boost/asio/error.hpp>
@@ -37,15 +37,12 @@ bool group_affairs::enter_if_busy() noexcept
     return seen != 0;
 }
 
-outcome group_affairs::count_ending() noexcept
+outcome group_affairs::judge() noexcept
 {
-    std::unique_lock lock(lock_);
-    outcome ending = group_.is_cancelled() ? stopped_by_cancellation : outcome::failed;
+    const std::lock_guard lock(lock_);
     if (deadline_ != never && now() >= deadline_)
-        ending = stopped_by_deadline;
-    lock.unlock();
-    pool_->labels.count_ending({current_terms().label.get(), group_.location()}, ending);
-    return ending;
+        return stopped_by_deadline;
+    return group_.is_cancelled() ? stopped_by_cancellation : outcome::failed;
 }
 
 void group_affairs::fail(std::exception_ptr error) noexcept

@@ -28,8 +28,8 @@ public:
     /// From the task that has thrown, in its context.
     void fail(std::exception_ptr error) noexcept;
 
-    /// In the context of a task that has thrown or been stopped, and before `fail`.
-    outcome count_ending() noexcept;
+    /// How a task that has thrown or been stopped is counted. Ask before `fail`.
+    outcome judge() noexcept;
 
     void limit_to(time_point deadline);
     std::stop_token stop_token();

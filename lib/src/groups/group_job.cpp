@@ -52,6 +52,7 @@ void group_job::invoke(const std::stop_token&)
 {
     const group_frame frame(group_, true);
     this_thread.top->ending = group_runner::call(*task_);
+    this_thread.display->meter().count_ending(this_thread.top->ending);
 }
 
 void group_job::deliver(job_ptr) noexcept

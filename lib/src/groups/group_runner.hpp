@@ -23,26 +23,28 @@ public:
         try {
             type.run(task.storage());
         } catch (...) {
-            const outcome ending = group.affairs().count_ending();
+            const outcome ending = group.affairs().judge();
             group.affairs().fail(std::current_exception());
             return ending;
         }
-        return type.takes_stop_token && group.is_cancelled() ? group.affairs().count_ending()
+        return type.takes_stop_token && group.is_cancelled() ? group.affairs().judge()
                                                              : outcome::completed;
     }
 
     /// For one that has come from a shelf.
-    BOOST_FORCEINLINE static void run(group_task_ptr task, bool is_fetched) noexcept
+    BOOST_FORCEINLINE static outcome run(group_task_ptr task, bool is_fetched) noexcept
     {
         group_state& group = *task->group;
+        outcome ending{};
         {
             const task_frame frame(&group.target());
             const group_frame inside(group, is_fetched);
-            call_in_context(*task);
+            ending = call_in_context(*task);
         }
         if (worker* const self = this_thread.self; self && self->forks)
             self->forks->keep_memory(std::move(task));
         group.leave();
+        return ending;
     }
 
     /// For one that has come from a shelf, and that the pool will not run.
@@ -55,13 +57,14 @@ public:
     }
 
 private:
-    BOOST_FORCEINLINE static void call_in_context(group_task& task) noexcept
+    BOOST_FORCEINLINE static outcome call_in_context(group_task& task) noexcept
     try {
         const context_scope scope(std::move(task.values));
-        call(task);
+        return call(task);
     } catch (...) { // from a propagator
         task.discard();
         task.group->affairs().fail(std::current_exception());
+        return outcome::failed;
     }
 };
 

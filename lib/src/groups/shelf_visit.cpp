@@ -52,7 +52,7 @@ private:
             queue_visit(origin(), shelf_, {.rank = rank, .tenant = tenant});
         while (next) {
             this_thread.display->begin_task(label_of(next->values, next->group->location()));
-            group_runner::run(std::move(next), true);
+            this_thread.display->meter().count_ending(group_runner::run(std::move(next), true));
             next = now() < end && !origin().sched.is_paused() ? shelf_.take_for_visit(rank, tenant)
                                                               : nullptr;
         }

@@ -92,12 +92,11 @@ void core::on_probe() noexcept
 
 void core::note_failure(task_frame& frame) noexcept
 {
-    const context none;
-    const task_display* const shown = this_thread.display;
-    labels.count_ending(
-        label_of(frame.escaped == std::current_exception() ? frame.escaped_from : none,
-                 shown ? shown->where() : std::source_location()),
-        outcome::failed);
+    task_display* const shown = this_thread.display;
+    if (shown && shown->meter().has_task())
+        shown->meter().count_ending(outcome::failed);
+    else if (frame.escaped == std::current_exception())
+        labels.count_ending(label_of(frame.escaped_from), outcome::failed);
     if (form.is_held && pass_to_runner(std::current_exception())) {
         frame.ending = outcome::failed;
         frame.forget_escape();

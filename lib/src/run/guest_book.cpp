@@ -42,6 +42,8 @@ guest_book::guest::~guest()
     const time_point end = read_();
     display_.meter().flush(end);
     this_thread.display = outer_;
+    if (outer_)
+        outer_->meter().leave_out(display_.meter(), end - since_);
 
     if (end - since_ > tiny)
         coarse_runs_left = 0;

@@ -4,7 +4,6 @@
 
 #include "run/intake.hpp"
 #include "run/running.hpp"
-#include "run/spawn_mark.hpp"
 
 #include <boost/asio/error.hpp>
 
@@ -75,8 +74,9 @@ error_code offer_job(core& target, job_ptr& arrival, route way, const policy* wh
 
 bool caller_holds_permit(const core& state) noexcept
 {
-    const auto* const spawn = static_cast<const spawn_mark*>(find_in_context(state.spawn_key));
-    return spawn && spawn->holds_permit.load(std::memory_order_relaxed);
+    const auto* const held =
+        static_cast<const std::atomic<bool>*>(find_in_context(state.spawn_key));
+    return held && held->load(std::memory_order_relaxed);
 }
 
 error_code offer_job_with_permit(core& target, job_ptr& offered, const policy* when_full)

@@ -12,9 +12,7 @@ void invoke_stoppable_task(core& state, const task_type& type, void* storage) no
 {
     task_frame& frame = *this_thread.top;
     const std::stop_token stop = state.sched.sources().cancelling.get_token();
-    const context values = type.context_of(storage); // keeps the label's name
-    const task_label label = type.label_of(storage);
-    this_thread.display->begin_task(label);
+    show_task(type, storage);
     this_thread.next_stop_token = &stop;
     try {
         type.run(storage);
@@ -27,7 +25,7 @@ void invoke_stoppable_task(core& state, const task_type& type, void* storage) no
     this_thread.next_stop_token = nullptr;
     if (stop.stop_requested()) {
         frame.ending = stopped_by_cancellation;
-        state.labels.count_ending(label, frame.ending);
+        this_thread.display->meter().count_ending(frame.ending);
     }
 }
 
@@ -61,8 +59,10 @@ bool note_wait(worker& self, const task_queue::entry& taken, time_point time) no
 void finish_job(core& state, task_queue::reader& reader, job_ptr ended, outcome ending) noexcept
 {
     const bool may_block = ended->finishes_inline();
-    if (may_block)
+    if (may_block) {
         state.sched.count_completing(1);
+        this_thread.display->begin_handler();
+    }
     state.sched.queue().count_early(reader, ending);
     job::finish(std::move(ended));
     if (may_block)

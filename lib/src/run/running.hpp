@@ -60,7 +60,7 @@ BOOST_FORCEINLINE outcome run_task(core& state, const task_type& type, void* sto
                                    job_ptr& unfinished) noexcept
 {
     task_frame& frame = *this_thread.top;
-    frame.begin_task();
+    frame.begin(true);
     this_thread.display->meter().expect_label(type.kind == task_kind::handler);
     if (state.has_task_hooks) [[unlikely]]
         invoke_between_hooks(state, type, storage, unfinished);

@@ -32,7 +32,7 @@ void finish_for_destructor(core& state) noexcept
         std::terminate();
     }
 
-    state.apply(&scheduler::resume);
+    state.apply(&scheduler::resume, true);
     const duration grace = state.fixed().shutdown_grace;
     if (!task_exits && grace > duration() && state.sched.is_run_by_workers())
         await(state, {condition::idle}, later(now(), grace));

@@ -17,7 +17,7 @@ BOOST_FORCEINLINE bool run_handler(worker& self) noexcept
 {
     core& state = *self.owner;
     task_frame& frame = *this_thread.top;
-    frame.begin_task();
+    frame.begin(false);
     bool ran = true;
     self.shown.in_reactor.store(true, std::memory_order_relaxed);
     try {

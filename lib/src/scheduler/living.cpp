@@ -90,10 +90,11 @@ void scheduler::pause(effects& then) noexcept
         control_.suspend();
 }
 
-void scheduler::resume(effects& then) noexcept
+void scheduler::resume(bool for_good, effects& then) noexcept
 {
     const transition step(*this, then);
-    life_.resume();
+    if (life_.resume(for_good) && control_.governs_pool())
+        wake_control(then);
 }
 
 void scheduler::close(effects& then) noexcept

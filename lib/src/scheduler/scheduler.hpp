@@ -279,7 +279,7 @@ public:
 
     void hold(effects& then) noexcept;
     void pause(effects& then) noexcept;
-    void resume(effects& then) noexcept;
+    void resume(bool for_good, effects& then) noexcept;
     void close(effects& then) noexcept;
     void stop(effects& then) noexcept;
     void begin_destruction(effects& then) noexcept;
@@ -623,6 +623,7 @@ private:
     waiter_list heirs_;
     counters counters_;
 
+    std::size_t paced_workers_ = 0; // by which a bound in time is reckoned
     bool is_ordered_ = false;
     bool has_heirs_offerer_ = false;
     std::size_t ordinary_limit_ = limits::unbounded; // how many may run tasks below `high`

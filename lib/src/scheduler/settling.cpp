@@ -93,7 +93,9 @@ void scheduler::apply_limits() noexcept
     std::size_t lent = life_.is_run_by(runner::caller_and_workers) ? 1 : 0;
     if (life_.is_run_by(runner::caller))
         lent = configured_.max_threads;
-    limits_ = control_.applied_to(configured_, roster_.task_workers() + lent);
+    if (!life_.is_paused()) // or a bound in time would shrink as they retire
+        paced_workers_ = roster_.task_workers() + lent;
+    limits_ = control_.applied_to(configured_, paced_workers_);
     ordinary_limit_ = limits::unbounded;
     if (limits_.reserved_threads > 0) { // they count only while there are urgent tasks for them
         ordinary_limit_ = limits_.thread_limit + roster_.attached();
@@ -258,10 +260,10 @@ void scheduler::publish() noexcept
     update_hint(hints_.is_paused, life_.is_paused());
     update_hint(hints_.is_ordered, is_ordered_);
     update_hint(hints_.workers, roster_.workers());
-    // The tasks behind a key depend on its holder alone.
-    update_hint(hints_.enough_to_stall,
-                std::min(roster_.workers(),
-                         order_.held() > 0 ? 1 : worker_limit() - limits_.reserved_threads));
+    // The tasks behind a key depend on its holder alone, and those of a paused pool on no worker.
+    const std::size_t enough_to_stall = std::min(
+        roster_.workers(), order_.held() > 0 ? 1 : worker_limit() - limits_.reserved_threads);
+    update_hint(hints_.enough_to_stall, life_.is_paused() ? SIZE_MAX : enough_to_stall);
     update_hint(hints_.shelf_size, life_.starts_tasks() ? shelf_size(limits_) : 0);
     update_hint(hints_.has_ordered_task, order_.urgent().ready + order_.ordinary().ready > 0);
     publish_wake();

@@ -59,12 +59,17 @@ public:
         return advance(phase::running, phase::held);
     }
 
-    bool pause() noexcept { return !is_closed_ && !std::exchange(is_paused_, true); }
-    bool resume() noexcept { return std::exchange(is_paused_, false); }
+    bool pause() noexcept { return may_pause_ && !is_closed_ && !std::exchange(is_paused_, true); }
+
+    bool resume(bool for_good) noexcept
+    {
+        may_pause_ = may_pause_ && !for_good;
+        return std::exchange(is_paused_, false);
+    }
 
     bool close() noexcept
     {
-        resume();
+        resume(false);
         return !std::exchange(is_closed_, true);
     }
 
@@ -107,6 +112,7 @@ private:
 
     phase phase_ = phase::held;
     runner runner_ = runner::workers;
+    bool may_pause_ = true;
     bool is_paused_ = false;
     bool is_closed_ = false;
     bool is_being_destroyed_ = false;

@@ -65,10 +65,12 @@ constexpr overflow_action wait_if_allowed(const caller& from) noexcept
         return overflow_action::suspend;
     if (from.must_not_wait)
         return overflow_action::queue_over_bound;
+    if (from.is_own_worker && from.is_paused) // I/O is to go on, so it waits only in a flood
+        return from.excess < from.max_waiting ? overflow_action::queue_over_bound
+                                              : overflow_action::wait;
     if (from.is_own_worker) // it would be waiting for itself
-        return from.nested_deep || from.is_keyed || from.is_paused
-                   ? overflow_action::queue_over_bound
-                   : overflow_action::run_here;
+        return from.nested_deep || from.is_keyed ? overflow_action::queue_over_bound
+                                                 : overflow_action::run_here;
     return overflow_action::wait;
 }
 

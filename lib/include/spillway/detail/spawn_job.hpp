@@ -19,7 +19,6 @@ namespace spillway::detail {
 
 class cancel_channel;
 class spawn_turn;
-struct spawn_mark;
 
 /// A job whose coroutine has been started. If the pool is destroyed under the coroutine, this
 /// object's destructor tells the awaiter.
@@ -40,7 +39,7 @@ private:
 
     job_ptr job_;
     scoped_binding binding_;
-    std::shared_ptr<spawn_mark> mark_; // in the context of all that descends from it
+    std::shared_ptr<std::atomic<bool>> holds_permit_; // in the context of all that descends from it
     std::shared_ptr<std::atomic<const key_line*>> own_key_;
 };
 

@@ -27,12 +27,19 @@ struct task_label
     std::source_location where = {};
 };
 
-/// Null if they have none. It lives as long as `values`, which are not empty.
-SPILLWAY_DECL const label_name* label_in(const context& values) noexcept;
+/// Their label, and the place of the spawn that they descend from. `values` are not empty, and must
+/// outlive the result.
+SPILLWAY_DECL task_label label_in(const context& values) noexcept;
 
+inline task_label label_of(const context& values) noexcept
+{
+    return values.empty() ? task_label() : label_in(values);
+}
+
+/// Of a call that is made at `where`.
 inline task_label label_of(const context& values, std::source_location where) noexcept
 {
-    return {values.empty() ? nullptr : label_in(values), where};
+    return {label_of(values).name, where};
 }
 
 } // namespace spillway::detail

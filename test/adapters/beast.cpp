@@ -96,6 +96,33 @@ BOOST_AUTO_TEST_CASE(statistics_have_priorities_and_the_busiest_tenants)
     BOOST_TEST(pool.at("busiest_tenants").at(1).at("worker_seconds").as_double() > 0);
 }
 
+BOOST_AUTO_TEST_CASE(statistics_have_labels_and_the_oldest_tasks)
+{
+    spillway::pool db(small_pool("db"));
+    const support::gate held;
+    support::label_unevenly(db, held);
+
+    const boost::json::value pool = json_at("/stats").at("pools").at(0);
+    BOOST_TEST(pool.at("by_label").at(0).at("name") == "export");
+    BOOST_TEST(pool.at("by_label").at(0).at("failed") == 1);
+    BOOST_TEST(pool.at("by_label").at(1).at("refused") == 1);
+    BOOST_TEST(pool.at("refused") == 1);
+
+    const boost::json::value& oldest = pool.at("oldest_tasks").at(0);
+    BOOST_TEST(oldest.at("label") == "export");
+    BOOST_TEST(oldest.at("tenant") == "acme");
+    BOOST_TEST(oldest.at("thread") == db.running().at(0).thread_number);
+}
+
+BOOST_AUTO_TEST_CASE(a_task_that_its_deadline_stops_was_not_refused)
+{
+    spillway::pool db(small_pool("db"));
+    support::overrun_once(db);
+    const boost::json::value pool = json_at("/stats").at("pools").at(0);
+    BOOST_TEST(pool.at("interrupted") == 1);
+    BOOST_TEST(pool.at("refused") == pool.at("submitted").as_int64() - 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_tenants_name_of_any_bytes_is_valid_json)
 {
     spillway::pool db(small_pool("db"));
@@ -189,10 +216,14 @@ BOOST_AUTO_TEST_CASE(statistics_have_the_policy_and_the_limits_on_time)
 // Handlers that look at the pools as often as they can, and clear an alert as soon as they may.
 struct hasty_handlers
 {
-    spillway::status_handlers status{"",
-                                     {},
-                                     {.check_interval = std::chrono::milliseconds(1),
-                                      .thresholds = {.clear_after = std::chrono::seconds(0)}}};
+    explicit hasty_handlers(spillway::duration stuck_task = std::chrono::hours(1))
+        : status("", {},
+                 {.check_interval = std::chrono::milliseconds(1),
+                  .thresholds = {.stuck_task = stuck_task, .clear_after = std::chrono::seconds(0)}})
+    {
+    }
+
+    spillway::status_handlers status;
 
     boost::json::value first_pool(const std::string& target) const
     {
@@ -239,6 +270,29 @@ BOOST_AUTO_TEST_CASE(history_marks_alerts_settings_and_closing)
         handlers.first_pool(handlers.history_target() + ':' + std::to_string(since));
     BOOST_TEST(later.at("samples").at(0).at(0).as_int64() > since);
     BOOST_TEST(!handlers.first_pool("/stats").as_object().contains("samples"));
+}
+
+BOOST_AUTO_TEST_CASE(history_marks_a_pause_and_the_limits_that_change_live)
+{
+    spillway::pool db(small_pool("db"));
+    const hasty_handlers handlers;
+    db.pause();
+    BOOST_TEST(handlers.await_mark("paused").at("paused") == true);
+    db.reconfigure({.max_queue_time = std::chrono::seconds(2), .permits = 3, .max_waiting = 4});
+    handlers.await_mark("max_queue_time none to 2s, permits 10000 to 3, max_waiting ");
+    db.resume();
+    handlers.await_mark("resumed");
+}
+
+BOOST_AUTO_TEST_CASE(a_stuck_tasks_label_of_any_bytes_is_valid_json)
+{
+    spillway::pool db(small_pool("db"));
+    const hasty_handlers handlers(std::chrono::milliseconds(1));
+    const support::gate held;
+    BOOST_REQUIRE(
+        db.try_post({spillway::label("<b>\"\n\xff"), spillway::tenant("\xfe")}, held.task()));
+    const boost::json::value pool = handlers.await_mark("stuck_task raised: \"<b>");
+    BOOST_TEST(pool.at("oldest_tasks").at(0).at("label") == R"(<b>"\x0a\xff)");
 }
 
 BOOST_AUTO_TEST_CASE(a_pool_that_takes_anothers_name_has_a_history_of_its_own)

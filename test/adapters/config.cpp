@@ -329,6 +329,22 @@ BOOST_FIXTURE_TEST_CASE(a_reload_grows_a_full_pool_and_a_removed_key_returns_to_
     BOOST_TEST(db.stats().max_threads == spillway::available_cpus());
 }
 
+BOOST_FIXTURE_TEST_CASE(a_reload_changes_the_limits_on_time_permits_and_waiters, ini)
+{
+    spillway::configured_pools pools(holding(open + "max_waiting = 9"));
+    holding(open + "max_waiting = 4\npermits = 5\nmax_queue_time = 6s");
+    BOOST_TEST(pools.reload() == (strings{"pool \"a\": max_waiting from 9 to 4",
+                                          "pool \"a\": permits from 10000 to 5",
+                                          "pool \"a\": max_queue_time from never to 6s"}),
+               boost::test_tools::per_element());
+    const spillway::options got = pools.at("a").settings();
+    BOOST_TEST((got.max_waiting == 4U && got.permits == 5U && got.max_queue_time == 6s));
+
+    holding(open);
+    BOOST_TEST(pools.reload().size() == 3U);
+    BOOST_TEST((pools.at("a").settings().max_queue_time == spillway::duration::max()));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_refused_reload_changes_no_pool, ini)
 {
     const std::string second = "[b]\nqueue = unbounded\n";
@@ -336,7 +352,8 @@ BOOST_FIXTURE_TEST_CASE(a_refused_reload_changes_no_pool, ini)
     const std::pair<std::string, std::string> mistakes[] = {
         {second + "core_threads = 3\nmax_threads = 2", "6: pool \"b\": core_threads (3) is above "
                                                        "max_threads (2)"},
-        {second + "permits = 5", "6: pool \"b\": changing permits from 10000 to 5 needs a restart"},
+        {second + "prestart = on",
+         "6: pool \"b\": changing prestart from false to true needs a restart"},
         {second + "[c]\nqueue = unbounded", "6: pool \"c\": adding a pool needs a restart"},
         {"", " pool \"b\": its section is missing; removing a pool needs a restart"},
     };

@@ -277,10 +277,42 @@ BOOST_FIXTURE_TEST_CASE(a_slot_is_read_where_the_record_is_made, collected)
     request_id.with("the sink's", [&] { BOOST_TEST(tags() == "task=r-1 next=- "); });
 }
 
+BOOST_FIXTURE_TEST_CASE(a_record_made_in_a_labelled_task_has_the_label_on_one_line, collected)
+{
+    core->add_global_attribute("Tag", spillway::label_attribute());
+    spillway::pool cpu(1);
+    cpu.submit(spillway::label("ex\nport"), says("task")).get();
+    cpu.submit(says("next")).get();
+    BOOST_TEST(tags() == R"(task=ex\x0aport next=- )");
+}
+
 struct propagating : collected
 {
     const spillway::propagator carried = spillway::propagate_log_attributes();
 };
+
+BOOST_FIXTURE_TEST_CASE(a_stuck_task_is_named_with_its_requests_attributes, propagating)
+{
+    const spillway::context_slot<std::string> request_id;
+    core->add_global_attribute("RequestId", spillway::slot_attribute(request_id));
+    core->add_global_attribute("Label", spillway::label_attribute());
+    spillway::pool db(1);
+    const support::gate held;
+    request_id.with("r-1", [&] {
+        BOOST_LOG_SCOPED_THREAD_TAG("Tag", "nightly");
+        BOOST_REQUIRE(db.try_post(spillway::label("ex\nport"), held.task()));
+    });
+    BOOST_REQUIRE(held.await(1));
+    const spillway::monitor watch(
+        spillway::logged({.check_interval = 1ms, .thresholds = {.stuck_task = 1ms}}));
+    BOOST_REQUIRE(support::eventually([&] { return !records("stuck_task").empty(); }));
+
+    const logging::record_view line = records("stuck_task").at(0);
+    BOOST_TEST(text(line, "Message").find(R"("ex\x0aport" has run for)") != std::string::npos);
+    BOOST_TEST(text(line, "RequestId") == "r-1");
+    BOOST_TEST(text(line, "Label") == R"(ex\x0aport)");
+    BOOST_TEST(text(line, "Tag") == "nightly");
+}
 
 BOOST_FIXTURE_TEST_CASE(a_scoped_tag_reaches_the_task_and_its_child_but_not_the_next, propagating)
 {

@@ -56,7 +56,7 @@ BOOST_FIXTURE_TEST_CASE(an_old_overload_keeps_its_peaks_and_its_totals, recorded
     BOOST_TEST(std::isnan(samples().front().figures[sample::ran]));
     run(1s, [this] {
         pool.stats.queued = 90;
-        pool.stats.rejected = 50;
+        pool.stats.rejected = pool.stats.by_priority[spillway::priority::normal].refused = 50;
         pool.stats.queue_wait.buckets.back() = 1;
         pool.stats.queue_wait.sum = 97s;
     });
@@ -76,6 +76,18 @@ BOOST_FIXTURE_TEST_CASE(an_old_overload_keeps_its_peaks_and_its_totals, recorded
     BOOST_TEST(first.figures[sample::p99_bucket] == 21);
     BOOST_TEST(std::isnan(samples().back().figures[sample::mean_wait]));
     BOOST_TEST(history.after({}).alerts.empty());
+}
+
+BOOST_FIXTURE_TEST_CASE(io_handlers_and_stopped_tasks_are_work_and_no_refusals, recorded)
+{
+    run(1s, [this] {
+        pool.stats.io_handlers = 30;
+        pool.stats.expired = pool.stats.interrupted = 2;
+    });
+    const sample last = samples().back();
+    BOOST_TEST(last.figures[sample::io_handlers] == 30);
+    BOOST_TEST(last.figures[sample::ran] == 2);
+    BOOST_TEST(last.figures[sample::refused] == 0);
 }
 
 BOOST_FIXTURE_TEST_CASE(sixteen_workers_that_are_stuck_raise_the_monitors_alerts, recorded)

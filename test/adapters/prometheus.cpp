@@ -3,10 +3,14 @@
 #include "support/named_pools.hpp"
 #include "support/pools.hpp"
 
+#include <spillway/async.hpp>
 #include <spillway/prometheus.hpp>
 
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_future.hpp>
 #include <boost/test/unit_test.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <limits>
 #include <map>
@@ -83,6 +87,91 @@ BOOST_AUTO_TEST_CASE(completed_counts_failures_too_as_in_the_jdk)
     BOOST_TEST(series.at(R"(spillway_closed{name="db"})") == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_task_on_its_caller_is_timed_but_not_completed_as_in_micrometer)
+{
+    spillway::pool db(
+        {.name = "db", .core_threads = 1, .queue = spillway::synchronous(spillway::caller_runs)});
+    const support::gate held;
+    support::fill(db, held);
+    const auto before = scrape();
+    db.post([] {});
+
+    const auto after = scrape();
+    const auto gain = [&](const char* series) { return after.at(series) - before.at(series); };
+    BOOST_TEST(gain(R"(executor_completed_tasks_total{name="db"})") == 0);
+    BOOST_TEST(gain(R"(executor_seconds_count{name="db"})") == 1);
+    BOOST_TEST(gain(R"(executor_idle_seconds_bucket{name="db",le="1e-05"})") == 1);
+    BOOST_TEST(gain(R"(executor_idle_seconds_sum{name="db"})") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(an_io_handler_that_throws_is_no_failed_task)
+{
+    spillway::pool db(small_pool("db"));
+    boost::asio::steady_timer timer(db, std::chrono::milliseconds(1));
+    timer.async_wait([](auto) { throw std::runtime_error("no"); });
+    BOOST_REQUIRE(support::eventually(
+        [] { return scrape().at(R"(spillway_failed_io_handlers_total{name="db"})") == 1; }));
+    BOOST_TEST(scrape().at(R"(spillway_ended_tasks_total{name="db",outcome="failed"})") == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_pause_and_the_waits_for_permits_are_published)
+{
+    spillway::pool db({.name = "db", .queue = spillway::unbounded(), .permits = 1});
+    db.pause();
+    BOOST_TEST(scrape().at(R"(spillway_paused{name="db"})") == 1);
+    db.resume();
+    BOOST_TEST(scrape().at(R"(spillway_paused{name="db"})") == 0);
+
+    const char* const waits = R"(spillway_permit_wait_seconds_count{name="db"})";
+    const auto first = db.async_acquire_permit(boost::asio::use_future).get();
+    BOOST_TEST(!scrape().contains(waits));
+    auto second = db.async_acquire_permit(boost::asio::use_future);
+    db.reconfigure({.permits = 2});
+    second.get();
+    BOOST_TEST(scrape().at(waits) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(labels_have_their_counts_and_the_age_of_their_oldest_task)
+{
+    spillway::pool db(small_pool("db"));
+    const support::gate held;
+    support::label_unevenly(db, held);
+
+    const auto series = scrape();
+    const auto of_label = [&](const std::string& metric, const std::string& name) {
+        return series.at("spillway_label_" + metric + R"({name="db",label=")" + name + "\"}");
+    };
+    BOOST_TEST(of_label("started_tasks_total", "export") == 2);
+    BOOST_TEST(of_label("failed_tasks_total", "export") == 1);
+    BOOST_TEST(of_label("interrupted_tasks_total", "export") == 0);
+    BOOST_TEST(of_label("worker_seconds_total", "export") > 0);
+    BOOST_TEST(of_label("refused_tasks_total", "search") == 1);
+    BOOST_TEST(of_label("longest_running_seconds", "export") >= 0);
+    BOOST_CHECK_THROW(of_label("longest_running_seconds", "search"), std::out_of_range);
+}
+
+BOOST_AUTO_TEST_CASE(ten_thousand_labels_make_a_bounded_number_of_series)
+{
+    spillway::pool db({.name = "db", .core_threads = 2, .queue = spillway::unbounded()});
+    for (int i = 0; i < 10'000; ++i)
+        BOOST_REQUIRE(db.try_post(spillway::label(std::to_string(i)), [] {}));
+    db.wait_idle();
+    const support::gate held;
+    for (const char* late : {"late", "later"})
+        BOOST_REQUIRE(db.try_post(spillway::label(late), held.task()));
+    BOOST_REQUIRE(held.await(2));
+
+    const auto series = scrape();
+    const auto count = [&](const char* metric) {
+        return std::ranges::count_if(
+            series, [&](const auto& one) { return one.first.starts_with(metric); });
+    };
+    BOOST_TEST(count("spillway_label_started") == 65);
+    BOOST_TEST(count("spillway_label_longest") == 1);
+    BOOST_TEST(
+        series.contains(R"x(spillway_label_longest_running_seconds{name="db",label="(others)"})x"));
+}
+
 BOOST_AUTO_TEST_CASE(histograms_are_cumulative_and_in_seconds)
 {
     spillway::pool db(small_pool("db"));
@@ -124,6 +213,7 @@ BOOST_AUTO_TEST_CASE(the_chosen_limit_the_bound_in_time_and_overruns_are_publish
 
     support::overrun_once(db);
     BOOST_TEST(scrape().at(R"(spillway_overran_tasks_total{name="db"})") == 1);
+    BOOST_TEST(scrape().at(R"(spillway_interrupted_tasks_total{name="db"})") == 1);
 }
 
 BOOST_AUTO_TEST_CASE(priorities_and_tenants_have_their_queues_waits_and_refusals)
@@ -141,6 +231,7 @@ BOOST_AUTO_TEST_CASE(priorities_and_tenants_have_their_queues_waits_and_refusals
     BOOST_TEST(of_priority("refused_tasks_total", "low") == 2);
     BOOST_TEST(of_priority("refused_tasks_total", "critical") == 0);
     BOOST_TEST(of_priority("wait_seconds_count", "high") == 1);
+    BOOST_TEST(of_priority("started_tasks_total", "high") == 1);
     BOOST_CHECK_THROW(of_priority("wait_seconds_count", "critical"), std::out_of_range);
 
     const auto of_tenant = [&](const std::string& metric, const std::string& name) {
@@ -179,7 +270,7 @@ BOOST_AUTO_TEST_CASE(only_a_fixed_number_of_tenants_is_named)
     BOOST_TEST(named == spillway::pool_stats::most_tenants);
 }
 
-BOOST_AUTO_TEST_CASE(tenants_names_stay_text_and_stay_different)
+BOOST_AUTO_TEST_CASE(labels_and_tenants_names_stay_text_and_stay_different)
 {
     const std::pair<std::string, std::string> names_and_labels[] = {
         {support::hostile_name, R"(a\"b\\\\c\\x0a</script><img src=x onerror=alert(1)>)"},
@@ -194,12 +285,14 @@ BOOST_AUTO_TEST_CASE(tenants_names_stay_text_and_stay_different)
     };
     spillway::pool db(small_pool("db"));
     for (const auto& [name, label] : names_and_labels)
-        support::run_one_for_each(db, {name});
+        db.submit({spillway::tenant(name), spillway::label(name)}, [] {}).get();
 
     const auto series = scrape();
-    const std::string start = R"(spillway_tenant_queued_tasks{name="db",tenant=")";
-    for (const auto& [name, label] : names_and_labels)
-        BOOST_TEST(series.contains(start + label + "\"}"), label);
+    for (const std::string start : {R"(spillway_tenant_queued_tasks{name="db",tenant=")",
+                                    R"(spillway_label_started_tasks_total{name="db",label=")"}) {
+        for (const auto& [name, label] : names_and_labels)
+            BOOST_TEST(series.contains(start + label + "\"}"), start << label);
+    }
 }
 
 BOOST_AUTO_TEST_CASE(names_stay_text)

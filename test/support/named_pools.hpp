@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <latch>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -54,6 +55,19 @@ inline void share_unevenly(spillway::pool& target, const gate& held)
     BOOST_REQUIRE(target.try_post(quiet, [] {}));
 }
 
+/// For a `small_pool`. Label "export" has 1 task that failed and 1 that is running, for tenant
+/// "acme"; and "search" has 2 queued and 1 refused.
+inline void label_unevenly(spillway::pool& target, const gate& held)
+{
+    const spillway::label exporting("export"), searching("search");
+    BOOST_REQUIRE(target.try_post(exporting, [] { throw std::runtime_error("no"); }));
+    target.wait_idle();
+    BOOST_REQUIRE(target.try_post({exporting, spillway::tenant("acme")}, held.task()));
+    BOOST_REQUIRE(held.await(1));
+    for (int i = 0; i < 3; ++i)
+        BOOST_REQUIRE(target.try_post(searching, [] {}) == (i < 2));
+}
+
 /// Has each of the tenants run one task.
 inline void run_one_for_each(spillway::pool& target, const std::vector<std::string>& tenants)
 {
@@ -71,7 +85,7 @@ inline void overrun_once(spillway::pool& target)
         const std::stop_callback wake(stop, [&] { stopped.count_down(); });
         stopped.wait();
     };
-    for (auto limit = std::chrono::milliseconds(5); target.stats().completed == 0; limit *= 2) {
+    for (auto limit = std::chrono::milliseconds(5); target.stats().interrupted == 0; limit *= 2) {
         target.submit(spillway::deadline(limit), until_stopped).wait();
         target.wait_idle();
     }

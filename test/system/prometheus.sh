@@ -6,8 +6,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source test/system/common.bash
-tools/install-packages curl jq wrk
-use_unpacked prometheus
+source test/system/prometheus.bash
+tools/install-packages wrk
 
 rules=$PWD/adapters/alerts/spillway.yml
 promtool check rules --lint-fatal "$rules"
@@ -23,30 +23,20 @@ for tenant in "$awkward" $'\xfe' $'\xff' '\xff'; do
     get "http://$server_address/cpu?n=9" -H "X-Tenant: $tenant" -H 'X-Priority: high' >/dev/null
 done
 
-get "http://$server_address/metrics" >"$scratch/metrics"
+# The age of a task is published only while one runs.
+curl --silent --max-time 60 "http://$server_address/export?ms=60000" >/dev/null &
+scrape_a_running_task() {
+    get "http://$server_address/metrics" >"$scratch/metrics"
+    grep 'longest_running_seconds{name="slow",label="export"}' "$scratch/metrics"
+}
+await "a running task" scrape_a_running_task
+kill $!
 promtool check metrics <"$scratch/metrics"
 for metric in $(grep -v '^#' "$rules" | grep -oE '\b(executor|spillway)_[a-z_]+' | sort -u); do
     grep -q "^$metric{" "$scratch/metrics" || fail "the rules use $metric, which is not published"
 done
 
-cat >"$scratch/prometheus.yml" <<END
-global: {scrape_interval: 500ms, evaluation_interval: 500ms}
-rule_files: ['$rules']
-scrape_configs:
-  - job_name: example
-    static_configs: [{targets: ['$server_address']}]
-END
-prometheus --config.file="$scratch/prometheus.yml" --storage.tsdb.path="$scratch/data" \
-    --web.listen-address=127.0.0.1:0 >"$scratch/prometheus.log" 2>&1 &
-await "Prometheus to listen" grep 'msg="Listening on"' "$scratch/prometheus.log"
-api=http://$(sed -n 's/.*msg="Listening on" address=//p' "$scratch/prometheus.log")/api/v1
-
-# Usage: labels_are LABEL QUERY VALUE...
-labels_are() {
-    get "$api/query" --data-urlencode "query=$2" |
-        jq -e --arg key "$1" '[.data.result[].metric[$key]] | sort == ($ARGS.positional | sort)' \
-            --args "${@:3}"
-}
+start_prometheus "$rules"
 
 names_are() {
     labels_are name "$@"

@@ -68,6 +68,10 @@ boost::log::attribute slot_attribute(const context_slot<T>& slot)
     return boost::log::attribute(new reader(slot));
 }
 
+/// An attribute whose value is `current_label()` where the record is made, as a `std::string` with
+/// control characters escaped. It has no value while there is no label.
+SPILLWAY_DECL boost::log::attribute label_attribute();
+
 /// While the result lives, Boost.Log's thread attributes, such as those of
 /// `BOOST_LOG_SCOPED_THREAD_TAG`, travel with the context and never reach the next task. Keep only
 /// one. A scoped attribute must not live across a `co_await` or a yield; use a slot there.

@@ -37,8 +37,8 @@ struct pool_snapshot
     /// that it first got, so its counters never turn into those of another.
     std::string name;
 
-    /// In tenants' names, control characters and invalid UTF-8 are written as `\xNN`, and a
-    /// backslash is doubled. So different names stay different.
+    /// In labels and tenants' names, control characters and invalid UTF-8 are written as `\xNN`,
+    /// and a backslash is doubled. So different names stay different.
     pool_stats stats;
 
     published_settings settings = {};

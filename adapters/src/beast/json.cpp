@@ -40,6 +40,7 @@ json::array priorities_of(const pool_snapshot& pool)
         const priority_stats& part = pool.stats.by_priority[rank];
         parts.emplace_back(json::object{{"priority", to_string(rank)},
                                         {"queued", part.queued},
+                                        {"started", part.started},
                                         {"refused", part.refused},
                                         {"queue_wait", to_json(part.queue_wait)}});
     }
@@ -63,12 +64,38 @@ json::array tenants_of(const pool_snapshot& pool)
     return parts;
 }
 
+json::array labels_of(const pool_snapshot& pool)
+{
+    json::array parts;
+    for (const label_stats& part : pool.stats.by_label)
+        parts.emplace_back(json::object{{"name", part.name},
+                                        {"started", part.started},
+                                        {"failed", part.failed},
+                                        {"interrupted", part.interrupted},
+                                        {"refused", part.refused},
+                                        {"worker_seconds", part.worker_time.count()}});
+    return parts;
+}
+
+json::array oldest_tasks_of(const pool_snapshot& pool)
+{
+    json::array tasks;
+    for (const task_summary& task : pool.stats.oldest_tasks)
+        tasks.emplace_back(json::object{{"label", task.label},
+                                        {"tenant", task.tenant},
+                                        {"age_seconds", in_seconds(task.age)},
+                                        {"thread", task.thread_number},
+                                        {"on_caller", task.on_caller}});
+    return tasks;
+}
+
 json::object to_json(const pool_snapshot& pool)
 {
     const pool_stats& s = pool.stats;
     json::object fields{
         {"name", pool.name},
         {"id", pool.id},
+        {"paused", s.paused},
         {"closed", s.closed},
         {"stopped", s.stopped},
         {"threads", s.threads},
@@ -110,16 +137,24 @@ json::object to_json(const pool_snapshot& pool)
         {"cancelled", s.cancelled},
         {"spilled", s.spilled},
         {"abandoned", s.abandoned},
+        {"refused", refused_in(s)},
+        {"interrupted", s.interrupted},
+        {"workers_ran", s.workers_ran},
         {"caller_ran", s.caller_ran},
         {"waited", s.waited},
         {"queued_over_bound", s.queued_over_bound},
         {"could_not_refuse", s.could_not_refuse},
         {"overran", s.overran},
         {"io_handlers", s.io_handlers},
+        {"io_handlers_failed", s.io_handlers_failed},
         {"longest_running_seconds", in_seconds(s.longest_running)},
         {"event_loop_lag_seconds", in_seconds(s.event_loop_lag)},
         {"queue_wait", to_json(s.queue_wait)},
         {"run_time", to_json(s.run_time)},
+        {"caller_run_time", to_json(s.caller_run_time)},
+        {"permit_wait", to_json(s.permit_wait)},
+        {"by_label", labels_of(pool)},
+        {"oldest_tasks", oldest_tasks_of(pool)},
         {"by_priority", priorities_of(pool)},
         {"busiest_tenants", tenants_of(pool)},
     };
@@ -180,6 +215,7 @@ std::string statistics_json(const std::vector<pool_snapshot>& pools, const histo
     }
     return json::serialize(json::object{{"run", history.run},
                                         {"now_ms", history.now.count()},
+                                        {"stuck_task_seconds", in_seconds(history.stuck_task)},
                                         {"sample_columns", std::move(columns)},
                                         {"bucket_bounds_seconds", std::move(bounds)},
                                         {"pools", std::move(list)}});

@@ -17,12 +17,12 @@ std::string_view live_page() noexcept
 :root {
   color-scheme: light dark;
   --page: #f4f5f7; --card: #fff; --text: #1c2330; --faint: #667085; --rule: #e2e5ea;
-  --blue: #1f6fd6; --amber: #b86e00; --red: #cf2f3c; --green: #1a7f4b;
+  --blue: #1f6fd6; --amber: #b86e00; --red: #cf2f3c; --green: #1a7f4b; --violet: #8646c9;
 }
 @media (prefers-color-scheme: dark) {
   :root {
     --page: #11151c; --card: #1a202b; --text: #e6e9ef; --faint: #98a2b3; --rule: #2c3442;
-    --blue: #62a5ff; --amber: #f0b04a; --red: #ff7580; --green: #4cc98a;
+    --blue: #62a5ff; --amber: #f0b04a; --red: #ff7580; --green: #4cc98a; --violet: #c39bf5;
   }
 }
 body { margin: 0; padding: 0 20px 16px; background: var(--page); color: var(--text);
@@ -59,6 +59,16 @@ th, td { padding: 1px 0 1px 16px; text-align: right; white-space: pre; }
 th { border-bottom: 1px solid var(--rule); }
 tr > :first-child { max-width: 260px; padding-left: 0; overflow: hidden; text-overflow: ellipsis;
   text-align: left; }
+.stuck { color: var(--red); font-weight: 600; }
+@media (max-width: 480px) {
+  body { padding-inline: 8px; }
+  section { display: flex; flex-direction: column; padding-inline: 10px; }
+  .charts { order: 1; } /* they fill the screen, and the names say more */
+  table { font-size: 11px; }
+  th, td { padding-left: 6px; }
+  th { font-weight: normal; white-space: normal; }
+  tr > :first-child { max-width: 72px; }
+}
 </style>
 <header>
   <h1>Spillway pools</h1><span id="status" role="status">Connecting</span>
@@ -80,6 +90,7 @@ tr > :first-child { max-width: 260px; padding-left: 0; overflow: hidden; text-ov
 <script>
 'use strict';
 const periodMs = 1000, patienceMs = 5000, keptMs = 3600e3, mostHistories = 32, mostNamed = 3;
+const latelyMs = 10e3, mostLabels = 8;
 const cards = new Map();
 const byId = id => document.getElementById(id);
 
@@ -92,7 +103,8 @@ const amount = n => n >= 1e6 ? +(n / 1e6).toPrecision(3) + 'M'
 const time = s => s === 0 ? '0' : s >= 1 ? amount(s) + ' s'
   : s >= 1e-3 ? amount(s * 1e3) + ' ms' : amount(s * 1e6) + ' \u00b5s';
 const dotted = parts => parts.filter(Boolean).join(' \u00b7 ');
-const refusals = pool => pool.rejected + pool.dropped + pool.expired;
+const labelOf = task => task.label || '(no label)';
+const isStuck = task => task.age_seconds >= server.stuckSeconds;
 
 // Each line is a field of a sample, and a colour. `bound` is drawn dashed. It may be far above
 // what a self-sizing pool uses, so the axis makes room for it only in samples that pass `fitsBound`.
@@ -107,16 +119,40 @@ const charts = [
    lines: {mean: 'blue', p99: 'amber'},
    relation: (field, sample) => field !== 'p99' ? '' : sample.isPastBounds ? '> ' : '\u2264 '},
   {title: 'Tasks/s', format: amount, least: 2,
-   lines: {overran: 'amber', spilled: 'blue', 'on callers': 'faint', refused: 'red', ran: 'green'},
-   rare: ['overran', 'spilled', 'on callers']},
+   lines: {overran: 'amber', spilled: 'blue', 'on callers': 'faint', 'I/O': 'violet',
+           refused: 'red', ran: 'green'},
+   rare: ['overran', 'spilled', 'on callers', 'I/O']},
 ];
 
 // Work is lost or stands still under these. The other alerts are warnings.
-const graveAlerts = ['refusals', 'stuck_task', 'starved'];
+const graveAlerts = ['stuck_task', 'starved', 'refusals'];
 const markColours = {raised: 'red', cleared: 'green', settings: 'blue', state: 'faint'};
 
-// Each column reads a part of a pool, and `more`, which gives what a counter has gained since the
-// last sample. NaN is a value that cannot be known.
+const labelCounters = ['worker_seconds', 'started', 'failed', 'interrupted', 'refused'];
+
+// A task's time is counted when it ends. Without its age, a stuck one would seem to take no thread,
+// and then many.
+const labelsOf = pool => pool.by_label.map(part => ({...part, worker_seconds:
+  pool.oldest_tasks.filter(task => task.label === part.name)
+    .reduce((sum, task) => sum + task.age_seconds, part.worker_seconds)}));
+
+// What each label's counters have gained a second, the most worker time first. A pool forgets no
+// label, so one that was not there before had nothing.
+function labelRates(pool, before, seconds) {
+  const withCounters = (name, read) =>
+    ({name, ...Object.fromEntries(labelCounters.map(field => [field, read(field)]))});
+  const earlier = new Map(before && labelsOf(before).map(part => [part.name, part]));
+  const rates = labelsOf(pool).map(part => withCounters(part.name, field =>
+    Math.max(0, part[field] - (earlier.get(part.name)?.[field] ?? 0)) / seconds))
+    .sort((a, b) => b.worker_seconds - a.worker_seconds || b.refused - a.refused);
+  if (rates.length <= mostLabels) return rates;
+  const rest = rates.splice(mostLabels - 1);
+  return [...rates, withCounters(`and ${rest.length} more`,
+                                 field => rest.reduce((sum, part) => sum + part[field], 0))];
+}
+
+// Each column reads a part of a pool, and `more`, which gives what a counter has gained lately.
+// NaN is a value that cannot be known.
 const shareColumns = {
   queued: [amount, part => part.queued],
   'mean wait': [time, (part, more) =>
@@ -124,10 +160,21 @@ const shareColumns = {
   'refused/s': [amount, (part, more, seconds) => more(each => each.refused) / seconds],
   refused: [amount, part => part.refused],
 };
+const rateColumn = field => [amount, part => part[field]];
 const tables = [
-  {title: 'Priority', key: 'priority', parts: pool => [...pool.by_priority].reverse(),
+  // Younger tasks would be gone before they could be read.
+  {title: 'Running', nameOf: labelOf, classOf: task => isStuck(task) ? 'stuck' : '',
+   parts: pool => pool.oldest_tasks.filter(task => task.age_seconds >= 1 || isStuck(task)),
+   columns: {for: [time, task => task.age_seconds],
+             thread: [String, task => task.thread + (task.on_caller ? ' (caller)' : '')],
+             tenant: [String, task => task.tenant || NaN]}},
+  {title: 'Label', parts: labelRates,
+   columns: {'busy threads': [n => n.toFixed(2), part => part.worker_seconds],
+             'started/s': rateColumn('started'), 'failed/s': rateColumn('failed'),
+             'stopped/s': rateColumn('interrupted'), 'refused/s': rateColumn('refused')}},
+  {title: 'Priority', nameOf: part => part.priority, parts: pool => [...pool.by_priority].reverse(),
    columns: shareColumns},
-  {title: 'Busiest tenants', key: 'name', parts: pool => pool.busiest_tenants,
+  {title: 'Busiest tenants', parts: pool => pool.busiest_tenants,
    columns: {running: [amount, part => part.running], ...shareColumns,
              'worker time': [time, part => part.worker_seconds]}},
 ];
@@ -138,6 +185,7 @@ function readSample(row, {sample_columns: columns, bucket_bounds_seconds: bounds
   const bucket = sample.p99_bucket;
   return Object.assign(sample, {
     at: sample.end_ms, mean: sample.mean_wait, 'on callers': sample.caller_ran,
+    'I/O': sample.io_handlers,
     p99: bucket === null ? null : bounds[Math.min(bucket, bounds.length - 1)],
     isPastBounds: bucket === bounds.length});
 }
@@ -145,12 +193,17 @@ function readSample(row, {sample_columns: columns, bucket_bounds_seconds: bounds
 // The alerts are the server's: the page has no thresholds of its own. Trouble has a rank above 0.
 function verdictOn(pool, unhealthy) {
   const alerts = (pool.alerts ?? []).map(alert => alert.kind);
-  const grave = alerts.filter(kind => graveAlerts.includes(kind));
+  const grave = graveAlerts.filter(kind => alerts.includes(kind));
   const state = pool.stopped ? ['stopped'] : pool.closed ? ['closed']
     : unhealthy.has(pool.name) ? ['unhealthy'] : [];
-  const text = [...new Set([...state, ...grave, ...alerts])].join(', ');
-  if (grave.length > 0 || unhealthy.has(pool.name)) return {text, colour: 'red', rank: 2};
-  if (text) return {text, colour: 'amber', rank: 1};
+  const words = [...new Set([...state, ...pool.paused ? ['paused'] : [], ...grave, ...alerts])];
+  const text = words.join(', ');
+  // The alert outlasts its task, and the oldest is then an innocent one.
+  const stuck = pool.oldest_tasks.find(isStuck);
+  const headline = words.map(
+    word => word === 'stuck_task' && stuck ? `${word} (${labelOf(stuck)})` : word).join(', ');
+  if (grave.length > 0 || unhealthy.has(pool.name)) return {text, headline, colour: 'red', rank: 2};
+  if (text) return {text, headline, colour: 'amber', rank: 1};
   return pool.alerts ? {text: 'ok', colour: 'green', rank: 0}
     : {text: 'not checked yet', colour: 'faint', rank: 0};
 }
@@ -175,27 +228,34 @@ function limitsOf(pool) {
 function totalsOf(pool) {
   const ifAny = (count, what) => count > 0 && `${amount(count)} ${what}`;
   return dotted([`${amount(pool.completed)} completed`, `${amount(pool.failed)} failed`,
-                 `${amount(refusals(pool))} refused`, ifAny(pool.overran, 'overran'),
-                 ifAny(pool.spilled, 'spilled'), ifAny(pool.caller_ran, 'on callers')]);
+                 `${amount(pool.refused)} refused`, ifAny(pool.interrupted, 'stopped'),
+                 ifAny(pool.overran, 'overran'), ifAny(pool.spilled, 'spilled'),
+                 ifAny(pool.caller_ran, 'on callers'), ifAny(pool.io_handlers, 'I/O handlers'),
+                 ifAny(pool.io_handlers_failed, 'failed in I/O')]);
 }
 
 function append(parent, tag, text = '') {
   return parent.appendChild(Object.assign(document.createElement(tag), {textContent: text}));
 }
 
-function appendTable(parent, {title, key, parts, columns}, pool, before, seconds) {
-  if (parts(pool).length === 0) return;
+function appendTable(parent, kind, pool, before, seconds) {
+  const {title, parts, columns, nameOf = part => part.name, classOf} = kind;
+  const rows = parts(pool, before, seconds);
+  if (rows.length === 0) return;
   const table = append(parent, 'table');
   const head = append(table, 'tr');
-  for (const heading of [title, ...Object.keys(columns)]) append(head, 'th', heading);
-  for (const part of parts(pool)) {
-    const earlier = before && parts(before).find(each => each[key] === part[key]);
-    const more = read => earlier && read(part) >= read(earlier) ? read(part) - read(earlier) : NaN;
-    const row = append(table, 'tr');
-    append(row, 'td', part[key]).title = part[key];
+  for (const heading of [title, ...Object.keys(columns)])
+    append(head, 'th', heading.replace('/', '\u200b/')); // a phone may break it there
+  for (const part of rows) {
+    const more = read => {
+      const earlier = before && parts(before).find(each => nameOf(each) === nameOf(part));
+      return earlier && read(part) >= read(earlier) ? read(part) - read(earlier) : NaN;
+    };
+    const row = Object.assign(append(table, 'tr'), {className: classOf?.(part) ?? ''});
+    append(row, 'td', nameOf(part)).title = nameOf(part);
     for (const [format, read] of Object.values(columns)) {
       const value = read(part, more, seconds);
-      append(row, 'td', Number.isFinite(value) ? format(value) : '-');
+      append(row, 'td', typeof value === 'string' || Number.isFinite(value) ? format(value) : '-');
     }
   }
 }
@@ -216,7 +276,7 @@ function makeCard(name) {
   });
   document.querySelector('main').append(element);
   watcher.observe(element);
-  return {element, plots, samples: [], marks: [], since: 0};
+  return {element, plots, samples: [], marks: [], recent: [], since: 0};
 }
 
 // The next round number whose half is round too.
@@ -350,16 +410,25 @@ function setVerdict(card, verdict) {
   badge.style.color = `var(--${verdict.colour})`;
 }
 
+// Rates are over several replies, so that a slow task does not make its label come and go.
+function showTables(card, pool, now) {
+  while (now - card.recent[1]?.at >= latelyMs) card.recent.shift();
+  const [first] = card.recent;
+  const shares = card.element.querySelector('.shares');
+  const scrollLeft = card.isVisible ? shares.scrollLeft : 0; // reading it lays the page out
+  shares.replaceChildren();
+  for (const kind of tables) appendTable(shares, kind, pool, first?.pool, (now - first?.at) / 1000);
+  if (scrollLeft > 0) shares.scrollLeft = scrollLeft;
+  card.recent.push({pool, at: now});
+}
+
 function update(card, pool, reply, unhealthy) {
   const isSamePool = card.run === reply.run && card.pool.id === pool.id;
   // Another pool has other counters, and the history in this reply was not asked of it.
   if (isSamePool) addHistory(card, pool, reply);
-  else card.since = 0;
-  const shares = card.element.querySelector('.shares');
-  shares.replaceChildren();
-  for (const table of tables)
-    appendTable(shares, table, pool, isSamePool && card.pool, (reply.now_ms - card.at) / 1000);
-  Object.assign(card, {pool, run: reply.run, at: reply.now_ms});
+  else Object.assign(card, {since: 0, recent: []});
+  showTables(card, pool, reply.now_ms);
+  Object.assign(card, {pool, run: reply.run});
 
   setVerdict(card, verdictOn(pool, unhealthy));
   card.element.querySelector('.limits').textContent = limitsOf(pool);
@@ -376,7 +445,7 @@ function showHeadline(otherwise) {
   const troubled = [...cards.values()].filter(card => card.verdict.rank > 0)
     .sort((a, b) => b.verdict.rank - a.verdict.rank);
   const named = troubled.slice(0, mostNamed);
-  const texts = named.map(card => `${card.pool.name}: ${card.verdict.text}`);
+  const texts = named.map(card => `${card.pool.name}: ${card.verdict.headline}`);
   const rest = troubled.length > mostNamed ? `and ${troubled.length - mostNamed} more` : '';
   document.title = dotted([...texts, rest, texts.length === 0 && otherwise, 'Spillway pools']);
 
@@ -389,7 +458,8 @@ function showHeadline(otherwise) {
 }
 
 function show(reply, health) {
-  server = {now: reply.now_ms, heardAt: performance.now(), isLost: false};
+  server = {now: reply.now_ms, heardAt: performance.now(), isLost: false,
+            stuckSeconds: reply.stuck_task_seconds};
   const gone = new Map(cards);
   for (const pool of reply.pools) {
     if (!gone.delete(pool.name)) cards.set(pool.name, makeCard(pool.name));

@@ -38,6 +38,8 @@ void pool_history::record(const pool_snapshot& now, moment time)
 {
     if (std::string changes = setting_changes(last_, now); !changes.empty())
         add_mark(time, "settings", std::move(changes));
+    if (now.stats.paused != last_.stats.paused)
+        add_mark(time, "state", now.stats.paused ? "paused" : "resumed");
     if (now.stats.closed != last_.stats.closed || now.stats.stopped != last_.stats.stopped)
         add_mark(time, "state", state_name(now.stats));
     judge(now.stats, time);

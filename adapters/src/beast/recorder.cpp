@@ -67,7 +67,8 @@ public:
     history_report report(const history_query& wanted) const
     {
         history_report made{.run = std::to_string(process_) + '-' +
-                                   std::to_string(wall_start_.count())};
+                                   std::to_string(wall_start_.count()),
+                            .stuck_task = thresholds_.stuck_task};
         const std::lock_guard lock(mutex_);
         made.now = std::max(elapsed_time(), last_look_);
         for (const auto& [id, history] : pools_) {

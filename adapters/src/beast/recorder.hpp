@@ -16,6 +16,7 @@ struct history_report
 {
     std::string run; ///< Differs after a restart, when ids and counters start again.
     moment now;
+    duration stuck_task{};                          ///< The threshold of that alert.
     std::map<std::uint64_t, history_excerpt> pools; ///< By id; those that have been looked at.
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 namespace spillway::detail {
@@ -38,6 +39,14 @@ float blend(float first, Weight first_weight, float second, Weight second_weight
 
 } // namespace
 
+std::uint64_t refused_in(const pool_stats& stats) noexcept
+{
+    std::uint64_t tasks = 0;
+    for (const priority rank : priorities)
+        tasks += stats.by_priority[rank].refused;
+    return tasks;
+}
+
 sample sample_between(const pool_stats& before, moment start, const pool_stats& now, moment end)
 {
     sample made{.end = end, .length = end - start};
@@ -59,14 +68,16 @@ sample sample_between(const pool_stats& before, moment start, const pool_stats& 
         return made;
 
     const auto rate = [&](auto... counters) {
-        return static_cast<float>(gain(((before.*counters) + ...), ((now.*counters) + ...))) /
+        return static_cast<float>(gain((std::invoke(counters, before) + ...),
+                                       (std::invoke(counters, now) + ...))) /
                float_seconds(made.length).count();
     };
-    set(sample::ran, rate(&pool_stats::completed, &pool_stats::failed));
-    set(sample::refused, rate(&pool_stats::rejected, &pool_stats::dropped, &pool_stats::expired));
+    set(sample::ran, rate(&pool_stats::completed, &pool_stats::failed, &pool_stats::interrupted));
+    set(sample::refused, rate(&refused_in));
     set(sample::overran, rate(&pool_stats::overran));
     set(sample::spilled, rate(&pool_stats::spilled));
     set(sample::caller_ran, rate(&pool_stats::caller_ran));
+    set(sample::io_handlers, rate(&pool_stats::io_handlers));
 
     const histogram waits = gain(before.queue_wait, now.queue_wait);
     made.timed_waits = waits.count();

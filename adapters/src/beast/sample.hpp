@@ -32,12 +32,13 @@ struct sample
         overran,
         spilled,
         caller_ran,
+        io_handlers,
         mean_wait,
     };
-    static constexpr std::array names{"threads", "active",     "limit",      "max_threads",
-                                      "queued",  "waiting",    "capacity",   "max_wait",
-                                      "alerts",  "p99_bucket", "ran",        "refused",
-                                      "overran", "spilled",    "caller_ran", "mean_wait"};
+    static constexpr std::array names{
+        "threads",  "active",   "limit",      "max_threads", "queued",   "waiting",
+        "capacity", "max_wait", "alerts",     "p99_bucket",  "ran",      "refused",
+        "overran",  "spilled",  "caller_ran", "io_handlers", "mean_wait"};
     static_assert(names.size() == mean_wait + 1);
 
     moment end{};
@@ -45,6 +46,9 @@ struct sample
     std::uint64_t timed_waits = 0;      ///< The weight of `mean_wait`.
     std::array<float, names.size()> figures{};
 };
+
+/// Tasks that were rejected, dropped or expired before they started. `expired` has others too.
+std::uint64_t refused_in(const pool_stats& stats) noexcept;
 
 sample sample_between(const pool_stats& before, moment start, const pool_stats& now, moment end);
 

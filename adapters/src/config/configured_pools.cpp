@@ -134,7 +134,8 @@ std::vector<std::string> configured_pools::reload()
     for (auto& [member, plan] : plans) {
         const options& wanted = plan.settings;
         member->workers.reconfigure({wanted.core_threads, wanted.max_threads, wanted.keep_alive,
-                                     wanted.queue, wanted.growth, wanted.reserved_threads});
+                                     wanted.queue, wanted.growth, wanted.reserved_threads,
+                                     wanted.max_queue_time, wanted.permits, wanted.max_waiting});
         member->spill_target = std::move(plan.spill_target);
     }
     return changes;

@@ -4,10 +4,13 @@
 
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <functional>
 #include <limits>
+#include <map>
+#include <string_view>
 #include <utility>
 
 namespace spillway {
@@ -55,6 +58,36 @@ ClientMetric::Histogram cumulative(const histogram& times)
     return out;
 }
 
+// Micrometer times a task wherever it runs.
+histogram run_time_anywhere(const pool_stats& s)
+{
+    histogram all = s.run_time;
+    std::ranges::transform(all.buckets, s.caller_run_time.buckets, all.buckets.begin(),
+                           std::plus());
+    all.sum += s.caller_run_time.sum;
+    return all;
+}
+
+// Not by the count of `caller_run_time`: a task that runs inside `future::get` was queued first.
+histogram wait_anywhere(const pool_stats& s)
+{
+    histogram all = s.queue_wait;
+    all.buckets.front() += s.caller_ran;
+    return all;
+}
+
+// A running task may have any label. Only those that the pool counts get a series.
+std::map<std::string_view, duration> longest_running_by_label(const pool_stats& s)
+{
+    std::map<std::string_view, duration> ages;
+    for (const task_summary& task : s.oldest_tasks) {
+        const bool is_counted = task.label.empty() ||
+                                std::ranges::count(s.by_label, task.label, &label_stats::name) > 0;
+        ages.try_emplace(is_counted ? task.label : label_stats::others, task.age);
+    }
+    return ages;
+}
+
 // Builds families that have a series for each pool. `read` takes a pool_stats, or is a member.
 class family_list
 {
@@ -90,11 +123,21 @@ public:
         }
     }
 
-    void timer(const char* name, histogram pool_stats::* read, const char* help)
+    template <class Read>
+    void timer(const char* name, Read read, const char* help)
     {
         start(name, help, MetricType::Histogram);
         for (const pool_snapshot& pool : pools_)
-            add_series(pool).histogram = cumulative(pool.stats.*read);
+            add_series(pool).histogram = cumulative(std::invoke(read, pool.stats));
+    }
+
+    /// For what most pools never do, as a histogram is 24 series.
+    void rare_timer(const char* name, histogram pool_stats::* read, const char* help)
+    {
+        timer(name, read, help);
+        std::erase_if(families_.back().metric, [](const ClientMetric& series) {
+            return series.histogram.sample_count == 0;
+        });
     }
 
     /// `read` takes a priority_stats. An empty histogram is left out, as it is 24 series.
@@ -121,6 +164,26 @@ public:
         for (const pool_snapshot& pool : pools_) {
             for (const tenant_stats& part : pool.stats.busiest_tenants)
                 add_part(pool, {"tenant", part.name}, std::invoke(read, part));
+        }
+    }
+
+    /// `read` takes a label_stats.
+    template <class Read>
+    void counter_by_label(const char* name, Read read, const char* help)
+    {
+        start(name, help, MetricType::Counter);
+        for (const pool_snapshot& pool : pools_) {
+            for (const label_stats& part : pool.stats.by_label)
+                add_part(pool, {"label", part.name}, std::invoke(read, part));
+        }
+    }
+
+    void ages_by_label(const char* name, const char* help)
+    {
+        start(name, help, MetricType::Gauge);
+        for (const pool_snapshot& pool : pools_) {
+            for (const auto& [label, age] : longest_running_by_label(pool.stats))
+                add_part(pool, {"label", std::string(label)}, age);
         }
     }
 
@@ -173,14 +236,13 @@ void add_micrometer_metrics(family_list& list)
         "executor_queue_remaining_tasks",
         [](const s& now) { return capacity_of(now) - sample_value(now.queued - now.over_bound); },
         "Free places in the queue; +Inf if it is unbounded.");
-    list.counter(
-        "executor_completed_tasks_total", [](const s& now) { return now.completed + now.failed; },
-        "Tasks that ran, whether they returned or threw.");
+    list.counter("executor_completed_tasks_total", &s::workers_ran,
+                 "Tasks that workers ran, however they ended.");
     list.gauge("executor_pool_size_threads", &s::threads, "Threads in the pool.");
     list.gauge("executor_pool_core_threads", &s::core_threads, "Threads that stay when idle.");
     list.gauge("executor_pool_max_threads", &s::max_threads, "The limit on threads.");
-    list.timer("executor_seconds", &s::run_time, "How long tasks ran.");
-    list.timer("executor_idle_seconds", &s::queue_wait, "How long tasks waited in the queue.");
+    list.timer("executor_seconds", run_time_anywhere, "How long tasks ran, on workers or callers.");
+    list.timer("executor_idle_seconds", wait_anywhere, "How long tasks waited in the queue.");
 }
 
 void add_spillway_metrics(family_list& list)
@@ -198,7 +260,14 @@ void add_spillway_metrics(family_list& list)
                  "Handlers that met a refusing policy, and cannot be refused.");
     list.counter("spillway_overran_tasks_total", &s::overran,
                  "Tasks that were still running at their deadline.");
-    list.counter("spillway_io_handlers_total", &s::io_handlers, "Handlers run by the reactor.");
+    list.counter("spillway_interrupted_tasks_total", &s::interrupted,
+                 "The expired and cancelled tasks that had started.");
+    list.counter("spillway_io_handlers_total", &s::io_handlers,
+                 "Handlers run by the reactor, which are no tasks.");
+    list.counter("spillway_failed_io_handlers_total", &s::io_handlers_failed,
+                 "I/O handlers that threw, and coroutines that did so after I/O.");
+    list.rare_timer("spillway_permit_wait_seconds", &s::permit_wait,
+                    "How long the calls that had to wait for a permit did.");
     list.counter("spillway_started_threads_total", &s::threads_started, "Threads started.");
     list.counter("spillway_retired_threads_total", &s::threads_retired, "Threads retired.");
     list.counter("spillway_thread_start_failures_total", &s::thread_start_failures,
@@ -230,6 +299,7 @@ void add_spillway_metrics(family_list& list)
                "How long the oldest running task has run.");
     list.gauge("spillway_event_loop_lag_seconds", &s::event_loop_lag,
                "How long a ready I/O handler has lately had to wait.");
+    list.gauge("spillway_paused", &s::paused, "1 if the pool holds its queue.");
     list.gauge("spillway_closed", &s::closed, "1 if the pool takes no new work.");
 }
 
@@ -238,10 +308,29 @@ void add_priority_metrics(family_list& list)
     using p = priority_stats;
     list.by_priority("spillway_priority_queued_tasks", MetricType::Gauge, &p::queued,
                      "Tasks that have not started, with those that wait for room.");
+    list.by_priority("spillway_priority_started_tasks_total", MetricType::Counter, &p::started,
+                     "Timed waits that ended with a worker taking the task.");
     list.by_priority("spillway_priority_refused_tasks_total", MetricType::Counter, &p::refused,
                      "Tasks that were rejected, dropped or expired.");
     list.by_priority("spillway_priority_wait_seconds", MetricType::Histogram, &p::queue_wait,
                      "How long tasks waited in the queue.");
+}
+
+void add_label_metrics(family_list& list)
+{
+    using l = label_stats;
+    list.counter_by_label("spillway_label_started_tasks_total", &l::started,
+                          "A label's tasks that started.");
+    list.counter_by_label("spillway_label_failed_tasks_total", &l::failed,
+                          "A label's tasks that threw.");
+    list.counter_by_label("spillway_label_interrupted_tasks_total", &l::interrupted,
+                          "A label's tasks that a deadline or a cancellation stopped.");
+    list.counter_by_label("spillway_label_refused_tasks_total", &l::refused,
+                          "A label's tasks that were rejected, dropped or expired unstarted.");
+    list.counter_by_label("spillway_label_worker_seconds_total", &l::worker_time,
+                          "The time that a label's tasks took, counted as each ends.");
+    list.ages_by_label("spillway_label_longest_running_seconds",
+                       "How long a label's oldest task has run, if it is among the pool's oldest.");
 }
 
 void add_tenant_metrics(family_list& list)
@@ -273,6 +362,7 @@ std::vector<MetricFamily> pool_collector::Collect() const
     add_micrometer_metrics(list);
     add_spillway_metrics(list);
     add_priority_metrics(list);
+    add_label_metrics(list);
     add_tenant_metrics(list);
     return list.take();
 }

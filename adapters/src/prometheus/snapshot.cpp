@@ -62,7 +62,8 @@ std::string printable(const std::string& name)
     return convert_string<char>(text.data(), text.data() + text.size());
 }
 
-// Tenants come and go, so a suffix for names that look alike could pass from one to another.
+// Tenants and labels come and go, so a suffix for names that look alike could pass from one to
+// another.
 std::string escaped(std::string_view name)
 {
     namespace utf = boost::nowide::utf;
@@ -81,6 +82,18 @@ std::string escaped(std::string_view name)
         name = {end, name.end()};
     }
     return text;
+}
+
+void escape_names(pool_stats& stats)
+{
+    for (tenant_stats& each : stats.busiest_tenants)
+        each.name = escaped(each.name);
+    for (label_stats& each : stats.by_label)
+        each.name = escaped(each.name);
+    for (task_summary& each : stats.oldest_tasks) {
+        each.label = escaped(each.label);
+        each.tenant = escaped(each.tenant);
+    }
 }
 
 class names_in_use
@@ -123,10 +136,8 @@ std::vector<pool_snapshot> snapshot_pools()
         name.text = names.claim(name.text ? *name.text : printable(member.name()));
         pools.push_back({*name.text, member.stats(), to_publish(member.settings()), name.pool_id});
     });
-    for (pool_snapshot& member : pools) {
-        for (tenant_stats& each : member.stats.busiest_tenants)
-            each.name = escaped(each.name);
-    }
+    for (pool_snapshot& member : pools)
+        escape_names(member.stats);
     return pools;
 }
 

@@ -4,10 +4,12 @@
 // Usage: live-page-server PORT RAISE-MS CLEAR-MS
 
 #include <spillway/beast.hpp>
+#include <spillway/future.hpp>
 #include <spillway/pool.hpp>
 #include <spillway/tenant.hpp>
 
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
@@ -55,7 +57,15 @@ public:
         }
         spillway::pool& target = pools_.at(name);
         if (command == "hold")
-            hold(target);
+            hold(target, name);
+        else if (command == "label")
+            run_labelled(target);
+        else if (command == "tick")
+            tick(std::make_shared<asio::steady_timer>(target));
+        else if (command == "pause")
+            target.pause();
+        else if (command == "resume")
+            target.resume();
         else if (command == "offer")
             offer(target, name);
         else if (command == "post")
@@ -63,7 +73,7 @@ public:
         else if (command == "release")
             release(target);
         else if (command == "resize")
-            target.reconfigure({.max_threads = 4});
+            target.reconfigure({.max_threads = 4, .max_queue_time = 5s, .permits = 7});
         else if (command == "close")
             target.close();
         else if (command == "stop")
@@ -75,14 +85,34 @@ public:
     }
 
 private:
-    void hold(spillway::pool& target)
+    void hold(spillway::pool& target, const std::string& name)
     {
         const auto started = std::make_shared<std::latch>(1);
-        target.post([this, started] {
+        (void)target.try_post(spillway::label(name + "\"\n\xff"), [this, started] {
             started->count_down();
             released_.wait();
         });
         started->wait();
+    }
+
+    // The one that takes the time comes last.
+    static void run_labelled(spillway::pool& target)
+    {
+        for (int i = 0; i < 20; ++i)
+            target.submit(spillway::label("light-" + std::to_string(i)), [] {}).wait();
+        target
+            .submit(spillway::label("heavy"),
+                    [] {
+                        std::this_thread::sleep_for(200ms);
+                        throw std::runtime_error("no");
+                    })
+            .wait();
+    }
+
+    static void tick(const std::shared_ptr<asio::steady_timer>& timer)
+    {
+        timer->expires_after(10ms);
+        timer->async_wait([timer](const boost::system::error_code&) { tick(timer); });
     }
 
     void release(spillway::pool& target)

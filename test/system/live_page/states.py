@@ -13,26 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from browser import PATIENCE_SECONDS, Browser
+from probes import PROBES
 
 NEVER_MS = 3_600_000
 HOSTILE = "</script><img src=x onerror=alert(1)>"
-
-PROBES = """
-var text = selector => document.querySelector(selector).innerText;
-var section = name => [...document.querySelectorAll('section')]
-  .find(each => each.querySelector('h2').textContent === name);
-var part = (name, selector) => section(name).querySelector(selector).innerText;
-var badge = name => part(name, '.state');
-var isOnScreen = element => {
-  const {top, bottom, right} = element.getBoundingClientRect();
-  return top >= 0 && bottom <= innerHeight && right <= innerWidth;
-};
-var hasShading = name => {
-  const canvas = section(name).querySelector('canvas');
-  const {data} = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
-  return data.some((red, i) => i % 4 === 0 && red > 180 && data[i + 1] < 80 && data[i + 3] < 60);
-};
-"""
 
 
 class Server:
@@ -103,6 +87,8 @@ def each_verdict(page: Browser, server: Server) -> None:
     page.expect("badge('spilling') === 'spills' && badge('lending') === 'caller_runs'")
     page.expect(f"badge({name}) === 'refusals' && document.title.startsWith({name})")
     page.expect(f"text('#trouble').startsWith({name}) && part({name}, '.shares').includes({name})")
+    page.expect(f"rows({name}, 'Label').some(row => row[0].startsWith({name}))")
+    page.expect(f"rows({name}, 'Running')[0][0].startsWith({name})")
     page.expect("document.images.length === 0 && text('#health') === ''")
 
     server.do("shut", "reject", "close")
@@ -130,7 +116,29 @@ def a_stuck_pool_among_many_on_a_phone(page: Browser, server: Server) -> None:
     page.evaluate("document.querySelector('#trouble button').click()")
     page.expect("isOnScreen(section('last').querySelector('h2'))")
     page.expect("isOnScreen(document.querySelector('#trouble button'))")
-    page.expect("part('last', '.marks').includes('stuck_task raised: the oldest task has run')")
+    page.expect("part('last', '.marks').includes('stuck_task raised: \"last')")
+    label = json.dumps(r'last"\x0a\xff')
+    page.expect(f"text('#trouble').startsWith('last: stuck_task (' + {label} + ')')")
+    page.expect(f"part('last', 'tr.stuck td') === {label}")
+    page.expect("rows('last', 'Running')[0][2] > 0 && rows('last', 'Label')[0][1] > 0.9")
+    page.expect("[...section('last').querySelectorAll('table')].every(isOnScreen)")
+
+
+def labels_a_pause_and_a_pool_that_only_serves_io(page: Browser, server: Server) -> None:
+    server.start()
+    server.do("db", "reject", "label")
+    server.do("io", "reject", "tick")
+    visit(page, server, "labels")
+    page.expect("rows('db', 'Label').every(row => row[1] === '0.00')")  # all that was before
+    server.do("db", "label", "pause")
+    page.expect("rows('db', 'Label')[0][0] === 'heavy' && rows('db', 'Label')[0][1] > 0")
+    page.expect("rows('db', 'Label')[0][3] > 0 && rows('db', 'Label')[7][0] === 'and 14 more'")
+    page.expect("badge('db') === 'paused' && document.title.startsWith('db: paused')")
+    page.expect("part('db', '.marks').includes('paused')")
+    server.do("db", "resume")
+    page.expect("badge('db') === 'ok' && part('db', '.marks').includes('resumed')")
+    page.expect("/I.O [1-9]/.test(part('io', '.charts')) && !part('db', '.charts').includes('I/O')")
+    page.expect("part('io', '.totals').includes('I/O handlers')")
 
 
 def an_overload_that_is_over_and_then_a_restart(page: Browser, server: Server) -> None:
@@ -143,7 +151,8 @@ def an_overload_that_is_over_and_then_a_restart(page: Browser, server: Server) -
     page.evaluate("span.value = '1'; span.dispatchEvent(new Event('change'))")
     page.expect("badge('db') === 'ok' && hasShading('db')")
     page.evaluate("span.value = '60'")
-    for mark in ("refusals raised", "refusals cleared", "max_threads 1 to 4"):
+    for mark in ("refusals raised", "refusals cleared", "max_threads 1 to 4",
+                 "max_queue_time 600s to 5s, permits 10000 to 7"):
         page.expect(f"part('db', '.marks').includes('{mark}')")
     page.expect("cards.get('db').samples.some(sample => sample.refused > 0)")
 
@@ -173,6 +182,7 @@ def main() -> None:
     with (tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
           closing(Server(sys.argv[1])) as server, closing(Browser(Path(scratch))) as page):
         for case in (each_verdict, a_stuck_pool_among_many_on_a_phone,
+                     labels_a_pause_and_a_pool_that_only_serves_io,
                      an_overload_that_is_over_and_then_a_restart):
             started = time.monotonic()
             case(page, server)

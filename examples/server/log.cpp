@@ -24,6 +24,8 @@ void format_record(const logging::record_view& record, logging::formatting_ostre
     line << record[logging::trivial::severity] << ": ";
     if (const auto id = logging::extract<std::string>("RequestId", record))
         line << '[' << *id << "] ";
+    if (const auto label = logging::extract<std::string>("Label", record))
+        line << '(' << *label << ") ";
     line << logging::extract<std::string>("Message", record);
 }
 
@@ -40,6 +42,7 @@ void start_logging()
     });
     logging::core::get()->add_sink(sink);
     logging::core::get()->add_global_attribute("RequestId", spillway::slot_attribute(request_id));
+    logging::core::get()->add_global_attribute("Label", spillway::label_attribute());
 }
 
 void log_info(std::string_view message)

@@ -38,7 +38,7 @@ int serve(const settings& chosen, const routes& handler, pool_list backends)
     spillway::pool io(spillway::logged({.name = "io", .queue = spillway::unbounded()}),
                       spillway::held);
     listener server(io.get_executor(), chosen.endpoint, chosen.limits, handler);
-    const spillway::monitor watch(spillway::logged(spillway::monitor_options{}));
+    const spillway::monitor watch(spillway::logged(chosen.monitoring));
 
     pool_list pools = std::move(backends);
     pools.insert(pools.begin(), io);
@@ -75,7 +75,7 @@ int serve_with_usual_pools(const settings& chosen)
         .queue = spillway::bounded(64, spillway::reject),
         .max_queue_time = 2s,
     }));
-    return serve(chosen, routes(&slow, &cpu, chosen.deadline), {slow, cpu});
+    return serve(chosen, routes(&slow, &cpu, chosen), {slow, cpu});
 }
 
 int serve_with_configured_pools(const settings& chosen)
@@ -85,7 +85,7 @@ int serve_with_configured_pools(const settings& chosen)
     });
     const reloader on_hangup(&pools);
     const pool_list all = pools.all(); // a pool may spill to one before it, so the last goes first
-    return serve(chosen, routes(&pools.at("slow"), &pools.at("cpu"), chosen.deadline),
+    return serve(chosen, routes(&pools.at("slow"), &pools.at("cpu"), chosen),
                  {all.rbegin(), all.rend()});
 }
 
@@ -97,7 +97,7 @@ int serve_on_shared_threads(settings chosen)
     const reloader on_hangup(nullptr);
     asio::io_context io;
     listener server(io.get_executor(), chosen.endpoint, chosen.limits,
-                    routes(nullptr, nullptr, chosen.deadline));
+                    routes(nullptr, nullptr, chosen));
     asio::signal_set signals(io, SIGTERM, SIGINT);
     asio::steady_timer notice(io);
     signals.async_wait([&](const boost::system::error_code&, int) {

@@ -24,13 +24,16 @@ namespace {
 // A route that hands one number to a function on a pool.
 struct offloaded
 {
+    spillway::label kind;
     std::string_view parameter;
     unsigned usual, most;
     std::string (*work)(unsigned, const std::stop_token&);
 };
 
-constexpr offloaded slow_route{"ms", 50, 60'000, call_slow_backend};
-constexpr offloaded cpu_route{"n", 100'000, 5'000'000, count_primes};
+const offloaded slow_route{spillway::label("query"), "ms", 50, 60'000, call_slow_backend};
+const offloaded search_route{spillway::label("search"), "ms", 100, 60'000, call_slow_backend};
+const offloaded export_route{spillway::label("export"), "ms", 1'000, 600'000, call_slow_backend};
+const offloaded cpu_route{spillway::label("primes"), "n", 100'000, 5'000'000, count_primes};
 
 std::optional<unsigned> parse_query(std::string_view query, const offloaded& route)
 {
@@ -71,8 +74,8 @@ asio::awaitable<response> bad_request(std::string cause)
     co_return text(http::status::bad_request, cause);
 }
 
-asio::awaitable<response> offload(spillway::pool* pool, offloaded route, std::string_view query,
-                                  spillway::deadline limit)
+asio::awaitable<response> offload(spillway::pool* pool, const offloaded& route,
+                                  std::string_view query, spillway::deadline limit)
 {
     const std::optional<unsigned> amount = parse_query(query, route);
     if (!amount)
@@ -84,8 +87,9 @@ asio::awaitable<response> offload(spillway::pool* pool, offloaded route, std::st
     if (pool == nullptr)
         co_return text(http::status::ok, work({}));
 
+    const spillway::call_options labelled(route.kind);
     const auto answer =
-        co_await spillway::with(limit, pool->async_offer(work, asio::use_awaitable));
+        co_await spillway::with(limit, pool->async_offer(labelled, work, asio::use_awaitable));
     if (!answer && is_overload(answer.error()))
         co_return unavailable(answer.error());
     co_return text(http::status::ok, answer.value()); // throws any other error
@@ -138,9 +142,13 @@ try {
         co_return text(http::status::ok, "hello");
     if (path == "/slow")
         co_return co_await offload(slow_, slow_route, query, deadline_);
+    if (path == "/search")
+        co_return co_await offload(slow_, search_route, query, deadline_);
+    if (path == "/export")
+        co_return co_await offload(slow_, export_route, query, deadline_);
     if (path == "/cpu")
         co_return co_await offload(cpu_, cpu_route, query, deadline_);
-    co_return text(http::status::not_found, "try /fast, /slow, /cpu or /pools");
+    co_return text(http::status::not_found, "try /fast, /slow, /search, /export, /cpu or /pools");
 } catch (const boost::system::system_error& error) {
     if (error.code() == spillway::errc::deadline_exceeded)
         co_return text(http::status::gateway_timeout, error.code().message());

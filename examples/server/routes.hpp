@@ -2,6 +2,7 @@
 #pragma once
 
 #include "http.hpp"
+#include "settings.hpp"
 
 #include <spillway/beast.hpp>
 #include <spillway/pool.hpp>
@@ -11,7 +12,8 @@ namespace example {
 /// What the server does:
 ///
 ///   - `/fast` answers on the I/O thread;
-///   - `/slow?ms=50` stands for a call to a blocking driver;
+///   - `/slow?ms=50`, `/search?ms=100` and `/export?ms=1000` stand for calls to a blocking driver.
+///     They share a pool, which knows them by the labels `query`, `search` and `export`;
 ///   - `/cpu?n=100000` counts the primes below `n`;
 ///   - `/metrics`, `/health`, `/stats` and `/pools` show the pools.
 ///
@@ -21,8 +23,8 @@ class routes
 {
 public:
     /// With null pools, the work is done on the I/O threads, as it is in a server without Spillway.
-    routes(spillway::pool* slow, spillway::pool* cpu, spillway::duration deadline)
-        : slow_(slow), cpu_(cpu), deadline_(deadline)
+    routes(spillway::pool* slow, spillway::pool* cpu, const settings& chosen)
+        : slow_(slow), cpu_(cpu), deadline_(chosen.deadline), status_("", {}, chosen.monitoring)
     {
     }
 

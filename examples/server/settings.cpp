@@ -55,6 +55,10 @@ std::optional<settings> parse_command_line(int argc, char** argv)
     add("max-connections", number(chosen.limits.connections), "more get only /health, or 503");
     add("timeout-ms", number(chosen.limits.timeout.count()), "to read a request or write a reply");
     add("deadline-ms", number(chosen.deadline.count()), "to answer a request; then it gets 504");
+    add("stuck-ms",
+        number(spillway::duration(chosen.monitoring.thresholds.stuck_task) /
+               std::chrono::milliseconds(1)),
+        "the log and the live page name a task that has run this long");
     add("notice-ms", number(chosen.notice.count()),
         "after SIGTERM, /health says 503 for this long before the port closes");
     add("grace-ms", number(chosen.grace.count()), "for the pools to finish after that");
@@ -76,6 +80,8 @@ std::optional<settings> parse_command_line(int argc, char** argv)
     chosen.limits.timeout =
         std::chrono::milliseconds(number_between(given, "timeout-ms", 1, hour_ms));
     chosen.deadline = std::chrono::milliseconds(number_between(given, "deadline-ms", 1, hour_ms));
+    chosen.monitoring.thresholds.stuck_task =
+        std::chrono::milliseconds(number_between(given, "stuck-ms", 1, hour_ms));
     chosen.notice = std::chrono::milliseconds(number_between(given, "notice-ms", 0, hour_ms));
     chosen.grace = std::chrono::milliseconds(number_between(given, "grace-ms", 0, hour_ms));
     if (given.contains("config"))

@@ -3,6 +3,8 @@
 
 #include "http.hpp"
 
+#include <spillway/monitor.hpp>
+
 #include <boost/asio/ip/tcp.hpp>
 
 #include <chrono>
@@ -19,6 +21,7 @@ struct settings
     std::chrono::milliseconds deadline{5'000};
     std::chrono::milliseconds notice{1'000};
     std::chrono::milliseconds grace{10'000};
+    spillway::monitor_options monitoring; ///< For the log and the live page alike.
     std::optional<std::string> config_file;
     std::optional<std::size_t> shared_threads;
 };

@@ -424,6 +424,19 @@ BOOST_AUTO_TEST_CASE(a_request_past_its_deadline_gets_504_and_its_work_stops)
     BOOST_TEST(first.get("/slow?ms=0").result_int() == 200U); // each has a deadline of its own
 }
 
+BOOST_AUTO_TEST_CASE(each_kind_of_work_has_a_label)
+{
+    const server_process server(any_port);
+    for (const char* target : {"/slow?ms=0", "/search?ms=0", "/export?ms=0", "/cpu?n=9"})
+        BOOST_TEST(client(server).get(target).result_int() == 200U);
+    const std::string metrics = client(server).get("/metrics").body();
+    for (const std::string series :
+         {R"(name="slow",label="query")", R"(name="slow",label="search")",
+          R"(name="slow",label="export")", R"(name="cpu",label="primes")"})
+        BOOST_TEST(metrics.find("started_tasks_total{" + series + "} 1\n") != std::string::npos,
+                   series);
+}
+
 BOOST_AUTO_TEST_CASE(the_usual_slow_pool_sizes_itself_and_logs_why)
 {
     const server_process server(any_port);

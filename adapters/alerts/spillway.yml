@@ -63,8 +63,8 @@ groups:
           description: *busiest_label
 
       - alert: SpillwayTasksFailing
-        # A coroutine starts as a task, and may throw in an I/O handler. The handlers that do not
-        # throw are left out, as they would dilute the share.
+        # A coroutine of co_spawn starts as a task, and may throw in an I/O handler. The handlers
+        # that do not throw are left out, as they would dilute the share.
         expr: |
           clamp_max(
             (

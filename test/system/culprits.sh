@@ -5,11 +5,13 @@
 # and queries only suffer. The log, the live page and a real Prometheus must each blame the right one.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
+# shellcheck source=/dev/null
 source test/system/common.bash
+# shellcheck source=/dev/null
 source test/system/prometheus.bash
 tools/install-packages chromium python3 wrk
 
-printf '[%s]\ncore_threads = 4\nqueue = 4\nwhen_full = reject\n' slow cpu >"$scratch/pools.ini"
+printf '[%s]\ncore_threads = 4\nqueue = 4\nwhen_full = reject\n' slow cpu >"${scratch:?}/pools.ini"
 start_server server --config "$scratch/pools.ini" --deadline-ms 600000 --stuck-ms 3000 --notice-ms 0
 sed 's/\(longest_running_seconds >\) 60$/\1 3/' adapters/alerts/spillway.yml >"$scratch/rules.yml"
 start_prometheus "$scratch/rules.yml"
@@ -17,7 +19,7 @@ start_prometheus "$scratch/rules.yml"
 # Usage: load TARGET CLIENTS PAUSE-MS
 load() {
     wrk --threads 1 --connections "$2" --duration 2m --script tools/demo.lua \
-        "http://$server_address$1" -- "$3" >/dev/null &
+        "http://${server_address:?}$1" -- "$3" >/dev/null &
 }
 
 curl --silent --max-time 120 -H 'X-Request-Id: the-one' "http://$server_address/export?ms=600000" &
@@ -35,7 +37,7 @@ python3 -B test/system/live_page/culprits.py "http://$server_address/pools"
 await "Prometheus to name the export" \
     labels_are label 'ALERTS{alertname="SpillwayTaskStuck", alertstate="firing"}' export
 blames_the_searches() {
-    get "$api/alerts" | jq -e '.data.alerts[] | select(.labels.alertname == "SpillwayRefusing")
+    get "${api:?}/alerts" | jq -e '.data.alerts[] | select(.labels.alertname == "SpillwayRefusing")
         | .annotations.description | startswith("The busiest label is search,")'
 }
 await "Prometheus to blame the searches" blames_the_searches

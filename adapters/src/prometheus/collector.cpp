@@ -265,7 +265,7 @@ void add_spillway_metrics(family_list& list)
     list.counter("spillway_io_handlers_total", &s::io_handlers,
                  "Handlers run by the reactor, which are no tasks.");
     list.counter("spillway_failed_io_handlers_total", &s::io_handlers_failed,
-                 "I/O handlers that threw, and coroutines that did so after I/O.");
+                 "I/O handlers that threw.");
     list.rare_timer("spillway_permit_wait_seconds", &s::permit_wait,
                     "How long the calls that had to wait for a permit did.");
     list.counter("spillway_started_threads_total", &s::threads_started, "Threads started.");

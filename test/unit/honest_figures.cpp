@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(a_task_that_its_deadline_stops_is_expired_whether_it_return
         const pool_stats s = worker.stats();
         BOOST_TEST(s.completed + s.failed == 0U);
         BOOST_TEST(s.expired == s.submitted);
-        BOOST_TEST(s.workers_ran == 1U);
+        BOOST_TEST((s.workers_ran == 1U && s.timed_out == 1U));
         BOOST_TEST((seen.back() == outcome::expired));
         BOOST_TEST((s.by_label.at(0).interrupted == 1U && s.by_label.at(0).failed == 0U));
     }

@@ -316,7 +316,7 @@ BOOST_AUTO_TEST_CASE(the_alert_names_the_stuck_task_as_text_and_is_raised_in_its
     const context_slot<int> request;
     pool worker({.name = "stuck", .core_threads = 1, .queue = unbounded()});
     const gate blocked;
-    request.with(7, [&] { worker.submit(label("a\"b\nc"), blocked.task()); });
+    request.with(7, [&] { worker.submit(label("a\"b\nc\xff"), blocked.task()); });
     BOOST_REQUIRE(blocked.await(1));
 
     std::promise<std::string> raised;
@@ -330,7 +330,7 @@ BOOST_AUTO_TEST_CASE(the_alert_names_the_stuck_task_as_text_and_is_raised_in_its
                            }});
     const std::string message = raised.get_future().get();
     BOOST_TEST(
-        message.starts_with(R"(7 pool "stuck": stuck_task raised: "a\"b\x0ac" has run for )"),
+        message.starts_with(R"(7 pool "stuck": stuck_task raised: "a\"b\x0ac\xff" has run for )"),
         message);
 }
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: BSL-1.0
 
+#include <spillway/detail/text.hpp>
 #include <spillway/pool.hpp>
 #include <spillway/prometheus.hpp>
 #include <spillway/registry.hpp>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/nowide/utf/convert.hpp>
-#include <boost/nowide/utf/utf.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -66,22 +67,7 @@ std::string printable(const std::string& name)
 // another.
 std::string escaped(std::string_view name)
 {
-    namespace utf = boost::nowide::utf;
-    constexpr std::string_view digits = "0123456789abcdef";
-    std::string text;
-    while (!name.empty()) {
-        auto end = name.begin();
-        const utf::code_point c = utf::utf_traits<char>::decode(end, name.end());
-        if (c == utf::illegal || c == utf::incomplete || c < 0x20 || (c >= 0x7f && c < 0xa0)) {
-            const auto byte = static_cast<unsigned char>(name.front());
-            text += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
-            end = name.begin() + 1;
-        } else {
-            text.append(c == '\\' ? 1 : 0, '\\').append(name.begin(), end);
-        }
-        name = {end, name.end()};
-    }
-    return text;
+    return detail::printable(boost::replace_all_copy(std::string(name), "\\", "\\\\"));
 }
 
 void escape_names(pool_stats& stats)

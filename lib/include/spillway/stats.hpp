@@ -126,6 +126,7 @@ struct pool_stats
     std::uint64_t could_not_refuse = 0;  ///< Handlers that met a refusing policy.
     std::uint64_t overran = 0;     ///< Tasks that were still running on a worker at their deadline.
     std::uint64_t interrupted = 0; ///< The part of `expired` and `cancelled` that had started.
+    std::uint64_t timed_out = 0;   ///< Of those, the ones that a deadline stopped.
     std::uint64_t workers_ran = 0; ///< Tasks that ran on a worker, however they ended.
 
     /// Completions of sockets and timers, which are no tasks and are in no other count. As for

@@ -2,6 +2,7 @@
 
 #include <spillway/detail/text.hpp>
 
+#include <boost/nowide/utf/utf.hpp>
 #include <boost/thread/exceptions.hpp>
 
 #include <array>
@@ -11,14 +12,20 @@ namespace spillway::detail {
 
 std::string printable(std::string_view text)
 {
+    namespace utf = boost::nowide::utf;
     constexpr std::string_view digits = "0123456789abcdef";
     std::string result;
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        if (byte >= 0x20 && byte != 0x7f)
-            result += c;
-        else
+    while (!text.empty()) {
+        auto end = text.begin();
+        const utf::code_point c = utf::utf_traits<char>::decode(end, text.end());
+        if (c == utf::illegal || c == utf::incomplete || c < 0x20 || (c >= 0x7f && c < 0xa0)) {
+            const auto byte = static_cast<unsigned char>(text.front());
             result += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
+            end = text.begin() + 1;
+        } else {
+            result.append(text.begin(), end);
+        }
+        text = {end, text.end()};
     }
     return result;
 }

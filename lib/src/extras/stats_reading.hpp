@@ -19,7 +19,7 @@ inline std::uint64_t increase(std::uint64_t before, std::uint64_t after) noexcep
 
 inline std::uint64_t refusals_in(const pool_stats& stats) noexcept
 {
-    return stats.rejected + stats.dropped + stats.expired;
+    return stats.rejected + stats.dropped + stats.expired - stats.timed_out;
 }
 
 /// Whether adaptive growth keeps the pool under `max_threads`.

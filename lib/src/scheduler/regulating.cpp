@@ -39,11 +39,9 @@ load_reading scheduler::read_load(time_point time, const histogram& run_time) no
     task_queue::totals queue = queue_.read_totals();
     const pool_stats s = counters_.snapshot(entered(), queue.ended);
     const load now = current_load();
-    const std::uint64_t stopped_late =
-        queue.ended[stopped_by_deadline] + counters_.ended[stopped_by_deadline];
     return {.time = time,
             .offered = s.submitted,
-            .turned_away = s.rejected + s.dropped + s.expired - stopped_late + s.spilled +
+            .turned_away = s.rejected + s.dropped + s.expired - s.timed_out + s.spilled +
                            s.caller_ran + s.waited,
             .ended = queue.ended.ran(),
             .failed = queue.ended[outcome::failed],

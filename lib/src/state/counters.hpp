@@ -57,6 +57,7 @@ struct counters
         s.spilled = total(outcome::spilled);
         s.abandoned = total(outcome::abandoned);
         s.interrupted = ended.stopped() + taken.stopped();
+        s.timed_out = total(stopped_by_deadline);
         s.workers_ran += taken.ran();
         return s;
     }

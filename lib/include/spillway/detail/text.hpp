@@ -10,7 +10,8 @@
 
 namespace spillway::detail {
 
-/// `text` with control characters as `\xNN`, so that it cannot forge a line or steer a terminal.
+/// `text` with control characters and invalid UTF-8 as `\xNN`, so that it cannot forge a line or
+/// steer a terminal.
 SPILLWAY_DECL std::string printable(std::string_view text);
 
 /// Printable, in quotes, and with no quote that could end it early.

@@ -311,6 +311,25 @@ BOOST_AUTO_TEST_CASE(contexts_can_be_read_while_their_tasks_come_and_go)
     }));
 }
 
+BOOST_AUTO_TEST_CASE(hooks_know_their_tasks_label_and_wait)
+{
+    std::vector<task_details> seen;
+    options settings = one_thread(unbounded());
+    settings.after_task = [&](outcome) { seen.push_back(current_task().value_or(task_details())); };
+    pool worker(settings, held);
+    worker.submit(label("first"), nothing);
+    const std::string place = (worker.submit(nothing), here());
+    const auto queued = std::chrono::steady_clock::now();
+    BOOST_TEST(!current_task());
+    const duration least = std::chrono::steady_clock::now() - queued;
+    worker.run();
+
+    BOOST_REQUIRE(seen.size() == 2U);
+    BOOST_TEST(seen[0].label == "first");
+    BOOST_TEST(seen[1].label == place);
+    BOOST_TEST((seen[1].queue_wait > least));
+}
+
 BOOST_AUTO_TEST_CASE(the_alert_names_the_stuck_task_as_text_and_is_raised_in_its_context)
 {
     const context_slot<int> request;

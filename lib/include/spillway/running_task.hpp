@@ -2,8 +2,10 @@
 #pragma once
 
 #include <spillway/context.hpp>
+#include <spillway/detail/config.hpp>
 #include <spillway/detail/time.hpp>
 
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -27,5 +29,15 @@ struct running_task : task_summary
     /// The innermost; of a stackful coroutine, its executor's. Read it with `context_slot::get`.
     spillway::context context;
 };
+
+/// What `before_task` and `after_task` can know of their task.
+struct task_details
+{
+    std::string label;     ///< As in `task_summary`.
+    duration queue_wait{}; ///< Zero for one that runs on its caller.
+};
+
+/// From `options::before_task` until `after_task` has returned; otherwise nothing.
+SPILLWAY_DECL std::optional<task_details> current_task();
 
 } // namespace spillway

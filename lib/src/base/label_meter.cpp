@@ -2,6 +2,8 @@
 
 #include "base/label_meter.hpp"
 
+#include "base/thread_state.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -18,7 +20,7 @@ void label_meter::stop() noexcept
     flush_count();
     task_ = charged_ = nullptr;
     where_ = {};
-    is_named_ = expects_label_ = false;
+    is_named_ = false;
 }
 
 void label_meter::charge(label_counters* next, time_point time) noexcept
@@ -51,8 +53,11 @@ void label_meter::change_context(const task_label& label) noexcept
     if (next != charged_)
         charge(next, read_());
 
-    // A spawned coroutine has been counted, and its steps are not.
-    if (label.name && std::exchange(expects_label_, false) && label.where.line() == 0)
+    // A handler's label shows only now. A spawned coroutine has been counted, and its steps are
+    // not.
+    task_frame* const frame = this_thread.top;
+    if (label.name && frame && std::exchange(frame->is_unlabelled_handler, false) &&
+        label.where.line() == 0)
         next->started.fetch_add(1, std::memory_order_relaxed);
 }
 

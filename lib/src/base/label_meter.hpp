@@ -29,9 +29,6 @@ public:
 
     bool has_task() const noexcept { return task_ != nullptr; }
 
-    /// A handler's label shows only when it enters its context, and it is counted then.
-    void expect_label(bool is_handler) noexcept { expects_label_ = is_handler; }
-
     /// The innermost context now has this label. Its place counts only for a handler.
     void note_context(const task_label& label) noexcept
     {
@@ -77,7 +74,6 @@ private:
     label_counters* charged_ = nullptr;
     std::source_location where_;
     bool is_named_ = false;
-    bool expects_label_ = false;
     std::uint64_t uncounted_ = 0; // of `task_`
     time_point since_{};
 };

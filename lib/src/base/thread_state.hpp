@@ -3,6 +3,8 @@
 
 #include <spillway/context.hpp>
 #include <spillway/detail/core_ptr.hpp>
+#include <spillway/detail/task_label.hpp>
+#include <spillway/detail/time.hpp>
 #include <spillway/outcome.hpp>
 
 #include <exception>
@@ -69,10 +71,11 @@ public:
 
     static bool too_deep() noexcept { return this_thread.top && this_thread.top->depth >= deepest; }
 
-    void begin(bool as_task) noexcept
+    void begin(bool as_task, bool as_handler = false) noexcept
     {
         ending = outcome::completed;
         is_task = as_task;
+        is_unlabelled_handler = as_handler;
         borrower = 0;
     }
 
@@ -88,7 +91,10 @@ public:
 
     outcome ending = outcome::completed; // of the task that is running in this frame
     bool is_task = false;                // and not an I/O handler, so that its ending is counted
-    std::uint64_t borrower = 0;          // names that task to `local_values`, once it has used one
+    bool is_unlabelled_handler = false;  // so far
+    duration queue_wait{};               // if it was timed, as it is in a pool that has hooks
+    const task_label* between_hooks = nullptr;
+    std::uint64_t borrower = 0; // names that task to `local_values`, once it has used one
 
     // The last exception that left a context, and that context.
     std::exception_ptr escaped;

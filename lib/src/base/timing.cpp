@@ -84,7 +84,7 @@ wait_sample wait_sampler::take() noexcept
     const wait_sample sample{now(), std::exchange(untimed_, 0)};
     const duration each =
         (sample.queued_at - std::exchange(last_, sample.queued_at)) / sample.weight;
-    stride_ = static_cast<std::uint16_t>(next_stride(stride_, each));
+    stride_ = times_all_ ? 1 : static_cast<std::uint16_t>(next_stride(stride_, each));
     return sample;
 }
 

@@ -35,6 +35,8 @@ private:
 class wait_sampler
 {
 public:
+    explicit wait_sampler(bool times_all) noexcept : times_all_(times_all) {}
+
     wait_sample next(bool forced) noexcept
     {
         return ++untimed_ < stride_ && !forced ? wait_sample{} : take();
@@ -45,6 +47,7 @@ private:
 
     std::uint16_t untimed_ = 0;
     std::uint16_t stride_ = 1;
+    bool times_all_;
     time_point last_{};
 };
 

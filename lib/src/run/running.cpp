@@ -8,35 +8,45 @@
 
 namespace spillway::detail {
 
-void invoke_stoppable_task(core& state, const task_type& type, void* storage) noexcept
+void invoke_posted(core& state, const task_type& type, void* storage) noexcept
 {
-    task_frame& frame = *this_thread.top;
-    const std::stop_token stop = state.sched.sources().cancelling.get_token();
-    show_task(type, storage);
-    this_thread.next_stop_token = &stop;
+    thread_state& thread = this_thread;
+    thread.display->begin_task(type.label_of(storage));
+    std::stop_token stop;
+    if (type.takes_stop_token) [[unlikely]] {
+        stop = state.sched.sources().cancelling.get_token();
+        thread.next_stop_token = &stop;
+    }
     try {
         type.run(storage);
     } catch (...) {
         if (stop.stop_requested())
-            state.report_task_failure(frame);
+            state.report_task_failure(*thread.top);
         else
-            state.note_failure(frame);
+            state.note_failure(*thread.top);
     }
-    this_thread.next_stop_token = nullptr;
-    if (stop.stop_requested()) {
-        frame.ending = stopped_by_cancellation;
-        this_thread.display->meter().count_ending(frame.ending);
+    thread.next_stop_token = nullptr;
+    if (stop.stop_requested()) [[unlikely]] {
+        thread.top->ending = stopped_by_cancellation;
+        thread.display->meter().count_ending(stopped_by_cancellation);
     }
 }
 
 void invoke_between_hooks(core& state, const task_type& type, void* storage,
                           job_ptr& unfinished) noexcept
 {
-    state.call_in_context(type.context_of(storage), [&] {
+    const context values = type.context_of(storage);
+    task_label label = label_of(values);
+    if (type.label_of)
+        label.where = type.label_of(storage).where;
+    task_frame& frame = *this_thread.top;
+    frame.between_hooks = &label;
+    state.call_in_context(values, [&] {
         state.call_hook(state.fixed().before_task);
         invoke_task(state, type, storage, unfinished);
-        state.call_hook(state.fixed().after_task, as_users_see(this_thread.top->ending));
+        state.call_hook(state.fixed().after_task, as_users_see(frame.ending));
     });
+    frame.between_hooks = nullptr;
 }
 
 bool note_wait(worker& self, const task_queue::entry& taken, time_point time) noexcept
@@ -44,9 +54,10 @@ bool note_wait(worker& self, const task_queue::entry& taken, time_point time) no
     core& state = *self.owner;
     record& found = *taken.found;
     time = time == never ? now() : time;
+    const duration waited = std::max(time - found.queued_at(), duration());
+    this_thread.top->queue_wait = waited;
     if (!found.is_ordered)
-        state.timings_of(self).queue_wait.add(std::max(time - found.queued_at(), duration()),
-                                              found.weight);
+        state.timings_of(self).queue_wait.add(waited, found.weight);
     if (taken.type->kind != task_kind::posted || time <= found.expires_at())
         return true;
     state.apply(&scheduler::note_expiry, !found.is_ordered);
@@ -116,3 +127,11 @@ void report_inline_failure(pool& target) noexcept
 }
 
 } // namespace spillway::detail
+
+std::optional<spillway::task_details> spillway::current_task()
+{
+    const detail::task_frame* const frame = detail::this_thread.top;
+    if (!frame || !frame->between_hooks)
+        return std::nullopt;
+    return task_details{detail::label_text(*frame->between_hooks), frame->queue_wait};
+}

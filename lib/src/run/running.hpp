@@ -15,37 +15,29 @@ inline job* stored_job(void* storage) noexcept
     return static_cast<job*>(stored_node(storage));
 }
 
-BOOST_FORCEINLINE void show_task(const task_type& type, void* storage) noexcept
-{
-    if (type.kind == task_kind::handler)
-        this_thread.display->begin_handler();
-    else
-        this_thread.display->begin_task(type.label_of(storage));
-}
-
-/// For one from `try_post`, which the pool's `cancel` may stop.
-void invoke_stoppable_task(core& state, const task_type& type, void* storage) noexcept;
+/// For one from `try_post`. The pool's `cancel` may stop it.
+void invoke_posted(core& state, const task_type& type, void* storage) noexcept;
 
 BOOST_FORCEINLINE void invoke_task(core& state, const task_type& type, void* storage,
                                    job_ptr& unfinished) noexcept
 {
     task_frame& frame = *this_thread.top;
-    if (type.kind == task_kind::job) {
+    if (type.kind == task_kind::handler) {
+        this_thread.display->begin_handler();
+        try {
+            type.run(storage);
+        } catch (...) {
+            state.note_failure(frame);
+        }
+    } else if (type.kind == task_kind::posted) {
+        invoke_posted(state, type, storage);
+    } else {
         job_ptr taken(stored_job(storage), false);
         const auto [ending, must_finish] = taken->run(this_thread.display);
         if (ending != outcome::completed)
             frame.ending = ending;
         if (must_finish)
             unfinished = std::move(taken);
-    } else if (type.takes_stop_token) [[unlikely]] {
-        invoke_stoppable_task(state, type, storage);
-    } else {
-        show_task(type, storage);
-        try {
-            type.run(storage);
-        } catch (...) {
-            state.note_failure(frame);
-        }
     }
     if (frame.escaped) [[unlikely]]
         frame.forget_escape();
@@ -60,8 +52,7 @@ BOOST_FORCEINLINE outcome run_task(core& state, const task_type& type, void* sto
                                    job_ptr& unfinished) noexcept
 {
     task_frame& frame = *this_thread.top;
-    frame.begin(true);
-    this_thread.display->meter().expect_label(type.kind == task_kind::handler);
+    frame.begin(true, type.kind == task_kind::handler);
     if (state.has_task_hooks) [[unlikely]]
         invoke_between_hooks(state, type, storage, unfinished);
     else

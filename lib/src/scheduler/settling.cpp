@@ -23,7 +23,8 @@ void update_hint(std::atomic<T>& hint, T value) noexcept
 
 scheduler::scheduler(core& owner, work_source& io, const options& settings, bool starts_held,
                      std::size_t processors)
-    : owner_(owner),
+    : sampler_(settings.before_task || settings.after_task),
+      owner_(owner),
       io_(io),
       starts_held_(starts_held),
       prestarts_(starts_held || settings.prestart),

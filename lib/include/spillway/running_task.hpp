@@ -33,8 +33,9 @@ struct running_task : task_summary
 /// What `before_task` and `after_task` can know of their task.
 struct task_details
 {
-    std::string label;     ///< As in `task_summary`.
-    duration queue_wait{}; ///< Zero for one that runs on its caller.
+    std::string label;       ///< As in `task_summary`.
+    duration queue_wait{};   ///< Zero for one that runs on its caller.
+    bool is_handler = false; ///< It came through an executor, as a coroutine's steps do.
 };
 
 /// From `options::before_task` until `after_task` has returned; otherwise nothing.

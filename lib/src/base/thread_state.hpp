@@ -94,6 +94,7 @@ public:
     bool is_unlabelled_handler = false;  // so far
     duration queue_wait{};               // if it was timed, as it is in a pool that has hooks
     const task_label* between_hooks = nullptr;
+    bool is_handler_between_hooks = false;
     std::uint64_t borrower = 0; // names that task to `local_values`, once it has used one
 
     // The last exception that left a context, and that context.

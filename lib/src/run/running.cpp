@@ -41,6 +41,7 @@ void invoke_between_hooks(core& state, const task_type& type, void* storage,
         label.where = type.label_of(storage).where;
     task_frame& frame = *this_thread.top;
     frame.between_hooks = &label;
+    frame.is_handler_between_hooks = type.kind == task_kind::handler;
     state.call_in_context(values, [&] {
         state.call_hook(state.fixed().before_task);
         invoke_task(state, type, storage, unfinished);
@@ -133,5 +134,6 @@ std::optional<spillway::task_details> spillway::current_task()
     const detail::task_frame* const frame = detail::this_thread.top;
     if (!frame || !frame->between_hooks)
         return std::nullopt;
-    return task_details{detail::label_text(*frame->between_hooks), frame->queue_wait};
+    return task_details{detail::label_text(*frame->between_hooks), frame->queue_wait,
+                        frame->is_handler_between_hooks};
 }

@@ -3,6 +3,7 @@
 
 #include "queue/task_queue.hpp"
 
+#include <spillway/detail/refusal_outcome.hpp>
 #include <spillway/error.hpp>
 #include <spillway/stats.hpp>
 
@@ -10,15 +11,6 @@
 #include <cstdint>
 
 namespace spillway::detail {
-
-/// How a task that is refused is counted.
-constexpr outcome outcome_of(errc reason) noexcept
-{
-    if (reason == errc::dropped)
-        return outcome::dropped;
-    return reason == errc::expired || reason == errc::deadline_exceeded ? outcome::expired
-                                                                        : outcome::rejected;
-}
 
 /// What the queue does not count itself.
 struct counters

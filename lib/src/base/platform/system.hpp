@@ -80,6 +80,9 @@ struct stack_extent
 /// False only on the thread's own stack. It takes nanoseconds.
 bool may_be_on_fiber() noexcept;
 
+/// Whether `address` is on the calling thread's own stack.
+bool is_on_thread_stack(const void* address) noexcept;
+
 /// The caller's stack, unless that is the thread's own. It takes microseconds.
 std::optional<stack_extent> current_fiber() noexcept;
 

@@ -175,14 +175,24 @@ struct thread_stack
     std::size_t size = 0;
 };
 
-} // namespace
-
-bool may_be_on_fiber() noexcept
+BOOST_FORCEINLINE bool own_stack_holds(const void* address) noexcept
 {
     thread_local constinit thread_stack own;
     if (own.size == 0) [[unlikely]]
         own.find();
-    return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - own.start >= own.size;
+    return reinterpret_cast<std::uintptr_t>(address) - own.start < own.size;
+}
+
+} // namespace
+
+bool may_be_on_fiber() noexcept
+{
+    return !own_stack_holds(__builtin_frame_address(0));
+}
+
+bool is_on_thread_stack(const void* address) noexcept
+{
+    return own_stack_holds(address);
 }
 
 std::optional<stack_extent> current_fiber() noexcept

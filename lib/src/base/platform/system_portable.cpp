@@ -118,6 +118,13 @@ bool may_be_on_fiber() noexcept
     return true;
 }
 
+bool is_on_thread_stack(const void* address) noexcept
+{
+    const stack_extent stack = find_stack_root();
+    const auto place = reinterpret_cast<std::uintptr_t>(address);
+    return place >= stack.lowest && place <= stack.root && !current_fiber();
+}
+
 std::optional<stack_extent> current_fiber() noexcept
 {
     static const std::uintptr_t thread_entry = find_thread_entry();

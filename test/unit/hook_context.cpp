@@ -63,6 +63,17 @@ BOOST_FIXTURE_TEST_CASE(for_an_evicted_task_and_not_its_evictor, hooks)
     BOOST_TEST(seen.await(2) == "a b");
 }
 
+BOOST_FIXTURE_TEST_CASE(for_a_refused_post_that_has_its_own_label, hooks)
+{
+    options settings = one_thread(synchronous(reject));
+    settings.on_refusal = [&](auto) { seen.add(std::string(current_label())); };
+    pool cpu(settings);
+    const gate blocked;
+    occupy(cpu, blocked);
+    BOOST_TEST(!cpu.try_post(label("export"), nothing));
+    BOOST_TEST(seen.await(1) == "export");
+}
+
 BOOST_FIXTURE_TEST_CASE(for_a_task_that_expires, hooks)
 {
     options settings = noting_refusals(unbounded());

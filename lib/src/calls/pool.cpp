@@ -172,6 +172,7 @@ bool pool::try_post_source(const detail::task_source& source, const context& val
         if (call->key() || call->for_request().deadline || call->max_queue_time())
             return detail::posted_job::post(*this, *call, values, source, where);
         offered.when_full = call->when_full() ? &*call->when_full() : nullptr;
+        offered.values = &values;
     }
     offered.order = class_of(values);
     offered.label = detail::label_of(values, where);

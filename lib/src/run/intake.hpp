@@ -18,7 +18,8 @@ struct request
     job* owner = nullptr;
     void* built = nullptr; ///< The task's storage, if it exists already.
     task_class order = {};
-    task_label label = {}; ///< Of a `try_post` task that is not built.
+    task_label label = {};           ///< Of a `try_post` task that is not built.
+    const context* values = nullptr; ///< Likewise, if its options may have changed its caller's.
     bool has_spilled = false;
     bool has_waited = false; ///< So `max_waiting` does not apply.
 };

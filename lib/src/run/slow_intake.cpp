@@ -186,6 +186,8 @@ private:
         target_.labels.count_refusal(offered_.label);
         if (offered_.built)
             target_.report_refusal(reason, offered_.source.type->context_of(offered_.built));
+        else if (offered_.values)
+            target_.report_refusal(reason, *offered_.values);
         else // the task would have had its caller's context
             target_.report_refusal(reason);
         return reason;

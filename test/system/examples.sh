@@ -41,6 +41,13 @@ expect skipped -eq 1
 expect 'most lines in flight' -le 16
 expect 'waits for the slow stage' -gt 0
 
+run spdlog_ids
+for logger in direct queued; do
+    output+=$'\n'"$logger: $(grep -cE "^$logger \"r-([0-9]+)\" rendering page \\1$" <<<"$output")"
+    expect "$logger" -eq 100
+done
+[[ $output == *'queued "" done'* ]]
+
 books=$scratch/shop.db
 for _ in first again; do # the second round offers the same keys, and must pay nothing twice
     run replay "$books" accept 40

@@ -399,29 +399,26 @@ BOOST_AUTO_TEST_CASE(the_awaiters_cancellation_reaches_the_body)
 BOOST_AUTO_TEST_CASE(clean_up_work_outlasts_the_deadline)
 {
     transcript log;
-    pool db(1);
-    const auto outlast = [&](duration limit) -> asio::awaitable<void> {
-        co_await sleep_for(limit + soon);
+    pool db(one_thread(spillway::unbounded()), spillway::manual);
+    const auto task = [&](const std::stop_token& stop) {
+        db.advance(2s);
+        log.add(stop.stop_requested() ? "stopped" : "call");
+    };
+    const auto outlast = [&]() -> asio::awaitable<void> {
+        db.advance(2s);
+        for (int i = 0; i < 4; ++i) // a cancellation would arrive meanwhile
+            co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
         log.add("coroutine");
     };
     const auto body = [&](bool is_call) -> asio::awaitable<void> {
-        const duration left = *time_left();
-        const auto task = [&](const std::stop_token& stop) {
-            std::this_thread::sleep_for(left + soon);
-            log.add(stop.stop_requested() ? "stopped" : "call");
-        };
         if (is_call)
             co_await db.async_submit(spillway::no_deadline, task, asio::use_awaitable);
         else
-            co_await with(spillway::no_deadline, outlast(left));
+            co_await with(spillway::no_deadline, outlast());
     };
     for (const bool is_call : {true, false}) {
-        with_time_to_start([&](duration limit) {
-            asio::thread_pool io(1);
-            auto done = asio::co_spawn(io, with(deadline(limit), body(is_call)), asio::use_future);
-            io.join();
-            return ending_of(done) == "ok";
-        });
+        asio::co_spawn(db, with(deadline(1s), body(is_call)), asio::detached);
+        db.run_until_idle();
     }
     BOOST_TEST(log.await() == "call coroutine");
 }

@@ -39,15 +39,15 @@ void await_stop(const std::stop_token& stop)
 BOOST_AUTO_TEST_CASE(the_waits_of_tasks_that_expire_count)
 {
     for (const priority rank : {priority::normal, priority::low}) {
-        pool worker(one_thread(unbounded()));
-        const gate blocked;
-        asio::post(worker, blocked.task());
-        BOOST_REQUIRE(blocked.await(1));
+        pool worker(one_thread(unbounded()), manual);
+        asio::post(worker, nothing);
+        worker.step();
 
         std::vector<future<void>> results;
         results.reserve(100);
         for (int i = 0; i < 100; ++i)
             results.push_back(worker.submit({rank, expire_after(30ms)}, nothing));
+        worker.advance(30ms);
         for (future<void>& result : results)
             BOOST_TEST(ending_of(result) == "expired");
 
@@ -89,15 +89,12 @@ BOOST_AUTO_TEST_CASE(a_task_that_its_deadline_stops_is_expired_whether_it_return
         std::vector<outcome> seen;
         options settings = one_thread(unbounded());
         settings.after_task = [&](outcome way) { seen.push_back(way); };
-        pool worker(settings);
-        const auto query = [throws](const std::stop_token& stop) {
-            await_stop(stop);
-            if (throws)
+        pool worker(settings, manual);
+        worker.submit({deadline(1s), label("query")}, [&](const std::stop_token& stop) {
+            worker.advance(1s);
+            if (throws && stop.stop_requested())
                 throw std::runtime_error("statement cancelled");
-        };
-        // On a busy machine it may expire before it starts.
-        for (duration limit = 10ms; worker.stats().interrupted == 0; limit *= 2)
-            ending_of(worker.submit({deadline(limit), label("query")}, query));
+        });
         worker.join();
 
         const pool_stats s = worker.stats();

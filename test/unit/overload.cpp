@@ -57,14 +57,18 @@ BOOST_AUTO_TEST_CASE(the_count_still_caps_a_queue_that_is_bounded_in_time)
 
 BOOST_AUTO_TEST_CASE(the_bound_follows_the_time_that_tasks_take)
 {
-    pool db(one_thread(bounded(40ms, spillway::wait_for_room)));
-    for (int i = 0; i < 3; ++i)
-        db.submit([] { std::this_thread::sleep_for(10ms); }).get();
-    BOOST_TEST(eventually([&] { return db.stats().capacity <= 4U; }));
-    BOOST_TEST(eventually([&] {
-        db.submit([] {}).get();
-        return db.stats().capacity > 100U;
-    }));
+    pool db(one_thread(bounded(40ms, spillway::wait_for_room)), spillway::manual);
+    const auto run = [&](int tasks, spillway::duration each) {
+        for (int i = 0; i < tasks; ++i) {
+            db.submit([&] { db.advance(each); });
+            db.step();
+        }
+        db.advance(5ms);
+        return db.stats().capacity.value_or(0);
+    };
+    const std::size_t of_slow_tasks = run(40, 10ms);
+    BOOST_TEST((of_slow_tasks >= 3U && of_slow_tasks <= 4U));
+    BOOST_TEST(run(2000, 100us) > 300U);
 }
 
 BOOST_AUTO_TEST_CASE(in_a_stall_a_refusing_policy_tells_only_those_who_wait)
@@ -123,19 +127,18 @@ BOOST_AUTO_TEST_CASE(a_bound_in_time_can_be_set_on_a_pool_that_is_stalled)
 
 BOOST_AUTO_TEST_CASE(behind_a_backlog_a_task_that_cannot_finish_is_refused_at_once)
 {
-    pool db(one_thread(spillway::unbounded()));
+    pool db(one_thread(spillway::unbounded()), spillway::manual);
     for (int i = 0; i < 8; ++i)
-        db.submit(deadline(1h), [] { std::this_thread::sleep_for(30ms); }).get();
-    const gate held;
-    occupy(db, held);
+        db.submit(deadline(1h), [&] { db.advance(30ms); });
+    db.run_until_idle();
+    db.advance(5ms);
     auto first = db.submit(deadline(1h), [] {});
     for (int i = 0; i < 5000; ++i)
         BOOST_REQUIRE(db.try_post([] {}));
-    BOOST_TEST(eventually([&] { // one may be let through, as a trial
-        auto hopeless = db.submit(deadline(1min), [] {});
-        return !hopeless.cancel() && ending_of(hopeless) == "late";
-    }));
-    held.open();
+    db.submit(deadline(1min), [] {}).cancel(); // one may be let through, as a trial
+    auto hopeless = db.submit(deadline(1min), [] {});
+    BOOST_TEST((hopeless.is_ready() && ending_of(hopeless) == "late"));
+    db.step();
     BOOST_TEST(ending_of(first) == "ok");
 }
 

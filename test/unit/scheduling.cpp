@@ -151,26 +151,24 @@ BOOST_AUTO_TEST_CASE(periodic_runs_never_overlap_and_survive_an_exception)
 
 BOOST_AUTO_TEST_CASE(a_fixed_delay_counts_from_the_end_and_a_fixed_rate_skips_missed_times)
 {
-    static constexpr auto interval = 2ms;
     for (const bool at_fixed_rate : {false, true}) {
-        std::vector<clock::time_point> starts;
-        clock::time_point first_end;
-        spillway::pool cpu(1);
-        (at_fixed_rate ? spillway::schedule_at_fixed_rate : spillway::schedule_with_fixed_delay)(
-            cpu, interval,
-            [&] {
-                starts.push_back(clock::now());
-                if (starts.size() == 1) {
-                    std::this_thread::sleep_for(5 * interval);
-                    first_end = clock::now();
-                } else if (starts.size() == 4) {
-                    cpu.close();
-                }
-            },
-            {});
-        cpu.join();
-        BOOST_REQUIRE(starts.size() == 4U);
-        BOOST_TEST((starts[3] - first_end >= (at_fixed_rate ? 2 : 3) * interval));
+        spillway::pool cpu({.queue = spillway::unbounded()}, spillway::manual);
+        int second = 0;
+        std::string starts;
+        const auto run = [&] {
+            starts += std::to_string(second) + ' ';
+            if (second == 10) {
+                cpu.advance(25s);
+                second += 25;
+            }
+        };
+        at_fixed_rate ? spillway::schedule_at_fixed_rate(cpu, 10s, run)
+                      : spillway::schedule_with_fixed_delay(cpu, 10s, run);
+        while (++second < 60) {
+            cpu.advance(1s);
+            cpu.run_until_idle();
+        }
+        BOOST_TEST(starts == (at_fixed_rate ? "10 40 50 " : "10 45 55 "));
     }
 }
 

@@ -68,13 +68,11 @@ BOOST_AUTO_TEST_CASE(each_way_to_end_has_its_counter_and_each_refusal_calls_the_
 
 BOOST_AUTO_TEST_CASE(a_try_post_task_that_waited_too_long_does_not_run)
 {
-    pool worker({.core_threads = 1, .queue = unbounded(), .max_queue_time = 10ms});
+    pool worker({.queue = unbounded(), .max_queue_time = 10ms}, manual);
     std::string ran;
-    asio::post(worker, [&] {
-        static_cast<void>(worker.try_post([&] { ran += "try_post"; }));
-        asio::post(worker, [&] { ran += "post"; });
-        take_30ms();
-    });
+    BOOST_TEST(worker.try_post([&] { ran += "try_post"; }));
+    asio::post(worker, [&] { ran += "post"; });
+    worker.advance(11ms);
     worker.join();
     BOOST_TEST(ran == "post");
     BOOST_TEST(worker.stats().expired == 1U);

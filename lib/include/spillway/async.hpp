@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
-// Defines the `async_*` members of `pool`.
+// What the `async_*` members of `pool` need.
 
 #include <spillway/detail/async_job.hpp>
 #include <spillway/detail/drain_call.hpp>
@@ -14,9 +14,7 @@
 
 #include <utility>
 
-namespace spillway {
-
-namespace detail {
+namespace spillway::detail {
 
 template <reply Reply>
 struct initiate_call : initiation
@@ -94,51 +92,50 @@ struct initiate_drain : initiation
     }
 };
 
-} // namespace detail
-
-template <class Function, class Token>
-auto pool::async_submit(const call_options& call, Function&& function, Token&& token,
-                        std::source_location where)
+template <class Token>
+struct async_calls
 {
-    return detail::async_call<detail::reply::exception_and_value>(
-        *this, call, std::forward<Function>(function), std::forward<Token>(token), where);
-}
-
-template <class Function, class Token>
-auto pool::async_offer(const call_options& call, Function&& function, Token&& token,
+    template <class Function>
+    static auto submit(pool& target, const call_options& call, Function&& function, Token&& token,
                        std::source_location where)
-{
-    return detail::async_call<detail::reply::exception_and_result>(
-        *this, call, std::forward<Function>(function), std::forward<Token>(token), where);
-}
+    {
+        return detail::async_call<reply::exception_and_value>(
+            target, call, std::forward<Function>(function), std::forward<Token>(token), where);
+    }
 
-template <class Coroutine, class Token>
-auto pool::async_spawn(const call_options& call, boost::asio::any_io_executor strand,
-                       Coroutine coroutine, Token&& token, std::source_location where)
-{
-    static_assert(detail::coroutine<Coroutine>,
-                  "async_spawn takes an asio::awaitable, or a function that returns one");
-    if constexpr (detail::coroutine<Coroutine>) // or the message is followed by others
-        return detail::initiate_job<detail::reply::exception_and_value,
-                                    detail::coroutine_result_t<Coroutine>>(
-            detail::initiate_spawn{{*this, where}}, std::forward<Token>(token), call,
-            std::move(strand), std::move(coroutine));
-}
+    template <class Function>
+    static auto offer(pool& target, const call_options& call, Function&& function, Token&& token,
+                      std::source_location where)
+    {
+        return detail::async_call<reply::exception_and_result>(
+            target, call, std::forward<Function>(function), std::forward<Token>(token), where);
+    }
 
-template <class Token>
-auto pool::async_acquire_permit(Token&& token, std::source_location where)
-{
-    detail::initiate_acquire initiation{{*this, where}};
-    initiation.prepare_for<Token>();
-    return boost::asio::async_initiate<Token, void(boost::system::error_code, permit)>(
-        std::move(initiation), token);
-}
+    template <class Coroutine>
+    static auto spawn(pool& target, const call_options& call, boost::asio::any_io_executor strand,
+                      Coroutine body, Token&& token, std::source_location where)
+    {
+        static_assert(coroutine<Coroutine>,
+                      "async_spawn takes an asio::awaitable, or a function that returns one");
+        if constexpr (coroutine<Coroutine>) // or the message is followed by others
+            return detail::initiate_job<reply::exception_and_value, coroutine_result_t<Coroutine>>(
+                initiate_spawn{{target, where}}, std::forward<Token>(token), call,
+                std::move(strand), std::move(body));
+    }
 
-template <class Token>
-auto pool::async_drain(saturating_duration grace, Token&& token)
-{
-    return boost::asio::async_initiate<Token, void(drain_report)>(detail::initiate_drain{{*this}},
-                                                                  token, grace);
-}
+    static auto acquire_permit(pool& target, Token&& token, std::source_location where)
+    {
+        initiate_acquire acquire{{target, where}};
+        acquire.prepare_for<Token>();
+        return boost::asio::async_initiate<Token, void(boost::system::error_code, permit)>(
+            std::move(acquire), token);
+    }
 
-} // namespace spillway
+    static auto drain(pool& target, duration grace, Token&& token)
+    {
+        return boost::asio::async_initiate<Token, void(drain_report)>(initiate_drain{{target}},
+                                                                      token, grace);
+    }
+};
+
+} // namespace spillway::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <spillway/deadline.hpp>
+#include <spillway/detail/access.hpp>
 #include <spillway/detail/request_terms.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/in_order.hpp>
@@ -71,11 +72,9 @@ public:
     std::optional<duration> max_queue_time() const noexcept { return max_queue_time_; }
     bool leaves_running() const noexcept { return leaves_running_; }
 
-    /// For the library's own use.
-    const detail::key_ptr& key() const noexcept { return key_; }
-    const detail::request_options& for_request() const noexcept { return request_; }
-
 private:
+    friend detail::access;
+
     void set(policy when_full) noexcept { when_full_ = std::move(when_full); }
     void set(expire_after expiry) noexcept { max_queue_time_ = expiry.limit; }
     void set(leave_running_t) noexcept { leaves_running_ = true; }

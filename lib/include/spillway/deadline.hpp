@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/detail/access.hpp>
 #include <spillway/detail/config.hpp>
 #include <spillway/detail/time.hpp>
 
@@ -23,20 +24,16 @@ public:
     {
         const duration since_epoch = saturating_duration(time.time_since_epoch());
         if constexpr (std::is_same_v<Clock, std::chrono::steady_clock>) {
-            time_ = detail::time_point(since_epoch);
+            time_ = detail::later({}, std::max(since_epoch, duration::zero()));
         } else if (since_epoch != duration::max()) {
             const duration now = saturating_duration(Clock::now().time_since_epoch());
             time_ = detail::deadline_after(std::max(since_epoch, now) - now);
         }
     }
 
-    /// The time at which it passes, for a call that is made now.
-    std::chrono::steady_clock::time_point time() const noexcept
-    {
-        return limit_ == duration::max() ? time_ : detail::deadline_after(limit_);
-    }
-
 private:
+    friend detail::access;
+
     duration limit_ = duration::max();
     detail::time_point time_ = detail::never;
 };

@@ -165,7 +165,8 @@ public:
     bool cancel() const { return state().cancel(); }
 
 private:
-    friend pool;
+    template <class>
+    friend struct detail::submission;
 
     explicit future(detail::future_state<T>* state) noexcept : state_(state, false) {}
 
@@ -179,15 +180,19 @@ private:
     boost::intrusive_ptr<detail::future_state<T>> state_;
 };
 
-template <task_function Function>
-auto pool::submit(const call_options& call, Function&& function, std::source_location where)
+template <class Function>
+struct detail::submission
 {
-    using result = detail::task_result_t<Function>;
-    using state = detail::function_job<detail::future_state<result>, std::decay_t<Function>>;
-    future<result> handle(new state(std::forward<Function>(function)));
-    handle.state_->set_location(where);
-    detail::job::start(handle.state_, *this, detail::route::submit, call);
-    return handle;
-}
+    static auto start(pool& target, const call_options& call, Function&& function,
+                      std::source_location where)
+    {
+        using result = task_result_t<Function>;
+        using state = function_job<future_state<result>, std::decay_t<Function>>;
+        future<result> handle(new state(std::forward<Function>(function)));
+        handle.state_->set_location(where);
+        job::start(handle.state_, target, route::submit, call);
+        return handle;
+    }
+};
 
 } // namespace spillway

@@ -144,4 +144,10 @@ inline constexpr struct held_t
     explicit held_t() = default;
 } held{};
 
+/// The tag for a pool that has no threads and a clock of its own, for tests. See `pool::step`.
+inline constexpr struct manual_t
+{
+    explicit manual_t() = default;
+} manual{};
+
 } // namespace spillway

@@ -35,7 +35,26 @@ struct pool_form
 {
     bool is_held = false;
     bool is_drop_in = false;
+    bool is_manual = false;
 };
+
+/// Defined in `future.hpp` and in `async.hpp`, which take longer to compile. The parameter only
+/// puts off their use.
+template <class>
+struct submission;
+template <class>
+struct async_calls;
+
+template <class T>
+concept is_defined = requires { sizeof(T); };
+
+template <class Dependent>
+constexpr bool has_async_calls() noexcept
+{
+    static_assert(is_defined<async_calls<Dependent>>,
+                  "for a pool's async_ calls, include <spillway/async.hpp>");
+    return is_defined<async_calls<Dependent>>;
+}
 
 template <class T>
 concept not_a_task =
@@ -46,8 +65,7 @@ concept not_a_task =
 ///
 /// Thread safety: every member but the destructor may be called from any thread at any time.
 /// The calls that wait for the pool throw `std::logic_error` from one of its own tasks.
-/// `submit` is defined in `<spillway/future.hpp>`, and the `async_*` calls in
-/// `<spillway/async.hpp>`.
+/// `submit` needs `<spillway/future.hpp>`, and the `async_*` calls `<spillway/async.hpp>`.
 class SPILLWAY_DECL pool : public boost::asio::io_context
 {
 public:
@@ -62,6 +80,9 @@ public:
 
     /// Runs nothing until `run()`.
     pool(options settings, held_t);
+
+    /// For tests: it has no threads, and its time moves only by `advance`.
+    pool(options settings, manual_t);
 
     /// In place of `asio::thread_pool`: fixed in size and unbounded. As there, the default size is
     /// twice the number of CPUs, and a pool of no threads is for `attach()`.
@@ -153,7 +174,7 @@ public:
     [[nodiscard]] bool try_post(const call_options& call, Function&& function,
                                 std::source_location where = std::source_location::current())
     {
-        return post_in(detail::background_context(call.for_request()), &call,
+        return post_in(detail::background_context(call, *this), &call,
                        std::forward<Function>(function), where);
     }
 
@@ -164,7 +185,14 @@ public:
     /// @throws refused with `errc::full` or `errc::closed`.
     template <task_function Function>
     auto submit(const call_options& call, Function&& function,
-                std::source_location where = std::source_location::current());
+                std::source_location where = std::source_location::current())
+    {
+        static_assert(detail::is_defined<detail::submission<Function>>,
+                      "for submit, include <spillway/future.hpp>");
+        if constexpr (detail::is_defined<detail::submission<Function>>)
+            return detail::submission<Function>::start(*this, call,
+                                                       std::forward<Function>(function), where);
+    }
 
     template <task_function Function>
     auto submit(Function&& function, std::source_location where = std::source_location::current())
@@ -183,7 +211,12 @@ public:
     /// completion waits for it to return, unless the call has `leave_running`.
     template <class Function, class Token = default_token>
     auto async_submit(const call_options& call, Function&& function, Token&& token = {},
-                      std::source_location where = std::source_location::current());
+                      std::source_location where = std::source_location::current())
+    {
+        if constexpr (detail::has_async_calls<Token>())
+            return detail::async_calls<Token>::submit(*this, call, std::forward<Function>(function),
+                                                      std::forward<Token>(token), where);
+    }
 
     template <task_function Function, class Token = default_token>
     auto async_submit(Function&& function, Token&& token = {},
@@ -199,7 +232,12 @@ public:
     /// is always the task's own.
     template <class Function, class Token = default_token>
     auto async_offer(const call_options& call, Function&& function, Token&& token = {},
-                     std::source_location where = std::source_location::current());
+                     std::source_location where = std::source_location::current())
+    {
+        if constexpr (detail::has_async_calls<Token>())
+            return detail::async_calls<Token>::offer(*this, call, std::forward<Function>(function),
+                                                     std::forward<Token>(token), where);
+    }
 
     template <task_function Function, class Token = default_token>
     auto async_offer(Function&& function, Token&& token = {},
@@ -242,7 +280,13 @@ public:
     template <class Coroutine, class Token = default_token>
     auto async_spawn(const call_options& call, boost::asio::any_io_executor strand,
                      Coroutine coroutine, Token&& token = {},
-                     std::source_location where = std::source_location::current());
+                     std::source_location where = std::source_location::current())
+    {
+        if constexpr (detail::has_async_calls<Token>())
+            return detail::async_calls<Token>::spawn(*this, call, std::move(strand),
+                                                     std::move(coroutine),
+                                                     std::forward<Token>(token), where);
+    }
 
     template <class Coroutine, class Token = default_token>
     auto async_spawn(boost::asio::any_io_executor strand, Coroutine coroutine, Token&& token = {},
@@ -279,7 +323,12 @@ public:
     /// Cancellation: any type.
     template <class Token = default_token>
     auto async_acquire_permit(Token&& token = {},
-                              std::source_location where = std::source_location::current());
+                              std::source_location where = std::source_location::current())
+    {
+        if constexpr (detail::has_async_calls<Token>())
+            return detail::async_calls<Token>::acquire_permit(*this, std::forward<Token>(token),
+                                                              where);
+    }
 
     ///@}
     /// @name Running and stopping
@@ -334,7 +383,11 @@ public:
     /// drain waits only for tasks and permits, and the pool stops when that handler gets its turn.
     /// Cancellation: none.
     template <class Token = default_token>
-    auto async_drain(saturating_duration grace, Token&& token = {});
+    auto async_drain(saturating_duration grace, Token&& token = {})
+    {
+        if constexpr (detail::has_async_calls<Token>())
+            return detail::async_calls<Token>::drain(*this, grace, std::forward<Token>(token));
+    }
 
     /// Whether the pool has been stopped, or has run out of work while joined.
     bool stopped() const noexcept;
@@ -354,6 +407,25 @@ public:
     void poll_one() = delete;
 
     ///@}
+    /// @name Driving a manual pool
+    /// Its queue holds as many tasks as its capacity, or `max_threads` if it is synchronous. The
+    /// calls that wait for the whole pool, such as `join` and the destructor, run its tasks too.
+    /// On the thread that made or runs it, any other wait with a limit times out at once, and one
+    /// that could never end throws `std::logic_error`. So do these three on any other pool.
+    ///@{
+
+    /// Runs the I/O handlers that are ready, until one task has run. Returns whether one has.
+    bool step();
+
+    /// Steps until nothing is ready. Returns the number of tasks that ran.
+    std::size_t run_until_idle();
+
+    /// Moves the clock that all manual pools share. It drives expiry, deadlines, `time_left`,
+    /// schedules and retries, but not Asio's timers. It runs no task, and a task may call it.
+    /// @throws std::invalid_argument if `span` is negative, or takes the clock past 100 years.
+    void advance(saturating_duration span);
+    ///@}
+
     /// @name Seeing and changing it
     ///@{
 

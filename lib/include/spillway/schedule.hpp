@@ -27,13 +27,16 @@ class SPILLWAY_DECL scheduled_task
 {
 public:
     scheduled_task() = default;
-    explicit scheduled_task(std::weak_ptr<detail::schedule> state) : state_(std::move(state)) {}
 
     /// No run starts after this returns; one that has started finishes. Safe from any thread, and
     /// from the task itself, but not while the pool is being destroyed.
     void cancel() const;
 
 private:
+    friend detail::schedule;
+
+    explicit scheduled_task(std::weak_ptr<detail::schedule> state) : state_(std::move(state)) {}
+
     std::weak_ptr<detail::schedule> state_;
 };
 

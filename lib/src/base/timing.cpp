@@ -81,7 +81,7 @@ void shared_histogram::add_to(histogram& total) const noexcept
 
 wait_sample wait_sampler::take() noexcept
 {
-    const wait_sample sample{now(), std::exchange(untimed_, 0)};
+    const wait_sample sample{clock_.now(), std::exchange(untimed_, 0)};
     const duration each =
         (sample.queued_at - std::exchange(last_, sample.queued_at)) / sample.weight;
     stride_ = times_all_ ? 1 : static_cast<std::uint16_t>(next_stride(stride_, each));

@@ -4,6 +4,7 @@
 #include "base/spin_lock.hpp"
 #include "base/task_display.hpp"
 
+#include <spillway/detail/pool_clock.hpp>
 #include <spillway/detail/queue_node.hpp>
 #include <spillway/detail/time.hpp>
 #include <spillway/stats.hpp>
@@ -35,7 +36,10 @@ private:
 class wait_sampler
 {
 public:
-    explicit wait_sampler(bool times_all) noexcept : times_all_(times_all) {}
+    wait_sampler(pool_clock clock, bool times_all) noexcept
+        : clock_(clock), times_all_(times_all || clock.is_manual())
+    {
+    }
 
     wait_sample next(bool forced) noexcept
     {
@@ -47,6 +51,7 @@ private:
 
     std::uint16_t untimed_ = 0;
     std::uint16_t stride_ = 1;
+    pool_clock clock_;
     bool times_all_;
     time_point last_{};
 };

@@ -2,6 +2,8 @@
 
 #include "calls/cancel_channel.hpp"
 
+#include <spillway/detail/pool_clock.hpp>
+
 #include <boost/asio/post.hpp>
 
 #include <mutex>
@@ -12,7 +14,13 @@ namespace spillway::detail {
 void cancel_channel::open(const boost::asio::any_io_executor& strand, time_point deadline)
 {
     std::unique_ptr<boost::asio::steady_timer> timer;
-    if (deadline != never) {
+    if (deadline != never && pool_clock::of(deadline).is_manual()) {
+        const auto ring = [](void* erased) noexcept {
+            if (const auto self = static_cast<cancel_channel*>(erased)->weak_from_this().lock())
+                self->send(boost::asio::cancellation_type::terminal);
+        };
+        manual_timer_.emplace(manual_timekeeper(), ring, this).ring_by(deadline);
+    } else if (deadline != never) {
         timer = std::make_unique<boost::asio::steady_timer>(strand, deadline);
         timer->async_wait([self = shared_from_this()](boost::system::error_code error) {
             if (!error)

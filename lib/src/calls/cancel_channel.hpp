@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/spin_lock.hpp"
+#include "system/timekeeper.hpp"
 
 #include <spillway/detail/time.hpp>
 
@@ -10,6 +11,7 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include <memory>
+#include <optional>
 
 namespace spillway::detail {
 
@@ -37,6 +39,7 @@ private:
     std::shared_ptr<boost::asio::cancellation_signal> signal_ =
         std::make_shared<boost::asio::cancellation_signal>();
     boost::asio::cancellation_type wanted_ = boost::asio::cancellation_type::none;
+    std::optional<alarm> manual_timer_; // last, as its destructor waits for a ring
 };
 
 } // namespace spillway::detail

@@ -65,6 +65,14 @@ bool future_base::wait_until(time_point deadline)
     if (deadline != never && now() >= deadline)
         return false;
     require_other_key();
+    if (host().is_driven_by_this_thread()) {
+        if (deadline != never)
+            return false;
+        run_if_queued_here();
+        if (!is_ready())
+            host().refuse_to_block("a wait for a future");
+        return true;
+    }
     // Its key's turn, or the end of a pause, may come when every worker is waiting, as this one is.
     while (deadline == never && run_if_queued_here()) {
         const wait_edge edge(host(), wait_edge::any_worker, static_cast<job*>(this));

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSL-1.0
 
+#include "base/access.hpp"
 #include "base/endings.hpp"
 #include "base/interruption.hpp"
 #include "calls/late_error.hpp"
@@ -43,16 +44,16 @@ job::~job()
 
 void job::start(job_ptr self, pool& target, route way, const call_options& call, bool has_waited)
 {
-    const request_options& given = call.for_request();
+    core& state = core::of(target);
+    const request_options& given = access::request(call);
     if (self->is_awaited_) {
         context outer = context::current();
         if (given.drops_deadline)
             self->dropped_deadline_ = terms_in(outer).deadline;
-        self->context_ = for_call(given, std::move(outer));
+        self->context_ = for_call(given, std::move(outer), state.sched.clock());
     } else {
-        self->context_ = background_context(given);
+        self->context_ = for_background_call(given, state.sched.clock());
     }
-    core& state = core::of(target);
     self->prepare(state, call);
     if (self->key && self->resumes_coroutine_ && is_own_coroutines_key(self->key)) {
         self->exception_ = std::make_exception_ptr(own_key_error(state));
@@ -74,8 +75,8 @@ void job::prepare(core& target, const call_options& call)
     label_ = terms.label;
     is_forecast = deadline != never && !needs_permit();
     leaves_running_ = call.leaves_running();
-    if (call.key()) {
-        line = target.keys.line_of(call.key());
+    if (access::key(call)) {
+        line = target.keys.line_of(access::key(call));
         key = line.get();
     }
     if (is_awaited_ && !call.when_full())
@@ -93,7 +94,7 @@ error_code job::offer(job_ptr self, route way, const call_options& call, bool ha
     core& state = *arrival.origin_pool;
     const policy* const when_full = call.when_full() ? &*call.when_full() : nullptr;
     error_code refusal;
-    if (arrival.deadline != never && now() >= arrival.deadline) {
+    if (has_passed(arrival.deadline)) {
         refusal = refuse_late_job(state, arrival);
     } else {
         arrival.arm(call.max_queue_time().value_or(
@@ -172,7 +173,7 @@ job::run_result job::run(task_display* shown) noexcept
 {
     if (!claim(outcome::completed))
         return {static_cast<outcome>(verdict.load(std::memory_order_relaxed)), false};
-    const time_point start = expiry_ ? now() : never;
+    const time_point start = expiry_ ? origin_pool->now() : never;
     if (const error_code reason = expiry_ ? reason_not_to_start(start) : error_code()) {
         report_expiry(host(), *this, reason);
         if (claim_delivery())
@@ -199,7 +200,7 @@ job::run_result job::run(task_display* shown) noexcept
     if (ending != outcome::completed)
         host().labels.count_ending(label(), ending);
     if (is_forecast && host_pool.load(std::memory_order_relaxed))
-        host().sched.note_run(*this, start, now(), stop_.stop_requested());
+        host().sched.note_run(*this, start, origin_pool->now(), stop_.stop_requested());
     return {ending, true};
 }
 
@@ -234,7 +235,7 @@ outcome job::judge(bool has_thrown, bool was_stopped) const noexcept
 {
     if (!has_thrown && !was_stopped) [[likely]]
         return outcome::completed;
-    if (deadline != never && now() >= deadline)
+    if (has_passed(deadline))
         return stopped_by_deadline;
     return was_stopped ? stopped_by_cancellation : outcome::failed;
 }

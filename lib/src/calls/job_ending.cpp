@@ -28,7 +28,7 @@ struct expiry
     {
         expiry& self = *static_cast<expiry*>(erased);
         const job_ptr limited = self.owner;
-        const bool is_late = now() >= limited->deadline;
+        const bool is_late = has_passed(limited->deadline);
         if (job::withdraw(limited, is_late ? errc::deadline_exceeded : errc::expired))
             return;
         if (!is_late)
@@ -51,7 +51,7 @@ void job::arm(duration queue_limit)
     may_expire = true;
     if (deadline != never)
         expect_deadline();
-    const time_point queue_end = later(now(), queue_limit);
+    const time_point queue_end = later(origin_pool->now(), queue_limit);
     expiry_ = new expiry(*this, origin_pool->keeper, queue_end);
     expiry_->timer.ring_by(std::min(queue_end, deadline));
 }
@@ -123,11 +123,11 @@ bool job::cancel()
 void job::cancel_without_blocking(cancellation_type type)
 {
     // The request's own timer may be a moment ahead of this job's.
-    const time_point time = now();
-    if (!type || time >= dropped_deadline_)
+    if (!type || has_passed(dropped_deadline_))
         return;
-    const error_code reason = time >= deadline ? error_code(errc::deadline_exceeded)
-                                               : error_code(boost::asio::error::operation_aborted);
+    const error_code reason = has_passed(deadline)
+                                  ? error_code(errc::deadline_exceeded)
+                                  : error_code(boost::asio::error::operation_aborted);
     if (!withdraw(this, reason) && interrupt(type, reason))
         request_stop_aside(*origin_pool, stop_);
 }

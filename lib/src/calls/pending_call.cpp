@@ -120,8 +120,11 @@ private:
                     targets.emplace_back(call.target_);
             }
         }
-        for (const core_ptr& target : targets)
+        for (const core_ptr& target : targets) {
+            if (target->is_driven_by_this_thread()) // so it will run nothing meanwhile
+                target->apply(&scheduler::stop);
             unwinding::if_stopped(*target);
+        }
     }
 
     /// Leaks the handlers of the chosen calls, since their tasks may yet use what they own.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSL-1.0
 
+#include "base/access.hpp"
 #include "base/settings.hpp"
 #include "base/task_access.hpp"
 #include "calls/class_of.hpp"
@@ -9,6 +10,7 @@
 #include "calls/unwinding.hpp"
 #include "run/drain.hpp"
 #include "run/intake.hpp"
+#include "run/manual.hpp"
 #include "run/phases.hpp"
 #include "run/registry.hpp"
 #include "run/running.hpp"
@@ -56,6 +58,14 @@ private:
     detail::core_ptr state_;
 };
 
+detail::core& require_manual(detail::core& state, const char* call)
+{
+    if (!state.form.is_manual)
+        throw std::logic_error(state.describe() + ": " + call +
+                               " is for a pool that was made with spillway::manual");
+    return state;
+}
+
 #if BOOST_VERSION >= 108700
 void require_thread_safe_config(boost::asio::execution_context& context)
 {
@@ -90,6 +100,11 @@ pool::pool(options settings) : pool(std::move(settings), detail::pool_form{}) {}
 pool::pool(options settings, held_t) : pool(std::move(settings), detail::pool_form{.is_held = true})
 {
 }
+pool::pool(options settings, manual_t)
+    : pool(std::move(settings), detail::pool_form{.is_manual = true})
+{
+}
+
 pool::pool() : pool(2 * available_cpus()) {}
 
 pool::pool(options settings, detail::pool_form form)
@@ -169,7 +184,8 @@ bool pool::try_post_source(const detail::task_source& source, const context& val
 {
     detail::request offered{source, detail::route::try_post};
     if (call) {
-        if (call->key() || call->for_request().deadline || call->max_queue_time())
+        if (detail::access::key(*call) || detail::access::request(*call).deadline ||
+            call->max_queue_time())
             return detail::posted_job::post(*this, *call, values, source, where);
         offered.when_full = call->when_full() ? &*call->when_full() : nullptr;
     }
@@ -214,12 +230,15 @@ pool::count_type pool::run()
 {
     detail::require_outside(*core_, "run()");
     const auto ran = [this] {
-        const pool_stats now = core_->sched.read(detail::now());
+        const pool_stats now = core_->sched.read(core_->now());
         return now.completed + now.failed + now.interrupted + now.io_handlers;
     };
     const std::uint64_t before = ran();
     resume();
-    detail::run_to_end(*core_);
+    if (core_->form.is_manual)
+        join();
+    else
+        detail::run_to_end(*core_);
     return ran() - before;
 }
 
@@ -235,7 +254,11 @@ void pool::close()
 
 void pool::join()
 {
-    join_until(detail::never);
+    if (!join_until(detail::never) && core_->form.is_manual)
+        throw std::logic_error(core_->describe() +
+                               ": join() would block for ever, as a manual pool "
+                               "still has a schedule, a retry, I/O or a work guard; close the "
+                               "pool, or end that work first");
 }
 
 bool pool::join_until(detail::time_point deadline)
@@ -249,7 +272,28 @@ bool pool::join_until(detail::time_point deadline)
 void pool::wait_idle()
 {
     detail::require_outside(*core_, "wait_idle()");
-    detail::await(*core_, {detail::condition::idle});
+    if (!core_->is_driven_by_this_thread()) {
+        detail::await(*core_, {detail::condition::idle});
+        return;
+    }
+    run_until_idle();
+    if (!detail::await(*core_, {detail::condition::idle}, detail::now()))
+        core_->refuse_to_block("wait_idle()");
+}
+
+bool pool::step()
+{
+    return detail::step(require_manual(*core_, "step()"));
+}
+
+std::size_t pool::run_until_idle()
+{
+    return detail::run_until_idle(require_manual(*core_, "run_until_idle()"));
+}
+
+void pool::advance(saturating_duration span)
+{
+    detail::advance(require_manual(*core_, "advance()"), span);
 }
 
 void pool::stop()
@@ -335,6 +379,11 @@ void detail::execute(pool& target, std::size_t flags, const task_source& handler
         execute(target, flags, handler);
     else
         execute_in_order(core::of(target), flags, handler, order);
+}
+
+context detail::background_context(const call_options& call, const pool& target)
+{
+    return for_background_call(access::request(call), core::of(target).sched.clock());
 }
 
 bool detail::is_worker_of(const pool& target) noexcept

@@ -48,9 +48,12 @@ private:
 
 void complete_aside(pool& owner, sure_completion completion)
 {
-    side_thread::loop_of(owner)->deliver(
-        pool_completer(core::of(owner)),
-        [completion = std::move(completion)]() mutable { completion.run(); });
+    core& state = core::of(owner);
+    auto run = [completion = std::move(completion)]() mutable { completion.run(); };
+    if (state.form.is_manual)
+        state.io.post(std::move(run));
+    else
+        side_thread::loop_of(owner)->deliver(pool_completer(state), std::move(run));
 }
 
 void complete_after_stop(sure_completion completion)

@@ -52,7 +52,7 @@ public:
 private:
     void look()
     {
-        time_ = now();
+        time_ = state_.now();
         state_.sched.for_each_worker([this](const worker_state& member) {
             const time_point since = member.running_since();
             if (since != never || member.is_in_io_handler())

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSL-1.0
 
+#include "base/access.hpp"
 #include "base/settings.hpp"
 #include "calls/cancel_channel.hpp"
 #include "calls/late_error.hpp"
@@ -78,7 +79,7 @@ awaitable<void> await_changed(request_options change, awaitable<void> body)
     context inner = for_body(change, outer);
     const time_point limit = change.deadline ? terms_in(inner).deadline : never;
     const time_point dropped = change.drops_deadline ? terms_in(outer).deadline : never;
-    if (limit != never && now() >= limit)
+    if (has_passed(limit))
         throw refused(errc::deadline_exceeded);
 
     const any_io_executor own = co_await asio::this_coro::executor;
@@ -92,7 +93,7 @@ awaitable<void> await_changed(request_options change, awaitable<void> body)
         const auto channel = std::make_shared<cancel_channel>();
         if (slot.is_connected()) {
             slot.assign([channel, dropped](asio::cancellation_type type) {
-                if (now() < dropped)
+                if (!has_passed(dropped))
                     channel->send(type);
             });
         }
@@ -106,7 +107,7 @@ awaitable<void> await_changed(request_options change, awaitable<void> body)
     try {
         co_await scoped_spawn{executor, body, own, outer, slot};
     } catch (...) {
-        if (now() < limit)
+        if (!has_passed(limit))
             throw;
         std::rethrow_exception(as_late_error(std::current_exception()));
     }
@@ -123,11 +124,11 @@ request_options options_for_request(const call_options& given)
         reject_option("expire_after");
     if (given.leaves_running())
         reject_option("leave_running");
-    if (given.key())
+    if (access::key(given))
         reject_option("in_order");
-    request_options fixed = given.for_request();
+    request_options fixed = access::request(given);
     if (fixed.deadline)
-        fixed.deadline = deadline(fixed.deadline->time());
+        access::fix(*fixed.deadline, pool_clock::of_this_thread());
     return fixed;
 }
 

@@ -47,7 +47,7 @@ void running_job::finish(std::exception_ptr error) noexcept
     if (error)
         count_ending(*job_,
                      job_->judge(true, job_->is_interrupted_.load(std::memory_order_relaxed)));
-    if (error && job_->deadline != never && now() >= job_->deadline)
+    if (error && has_passed(job_->deadline))
         error = as_late_error(error);
     if (error)
         job_->note_exception(std::move(error), job_->context_);

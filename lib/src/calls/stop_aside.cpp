@@ -13,6 +13,8 @@ void request_stop_aside(core& state, std::stop_source source) noexcept
 {
     if (!source.stop_possible())
         return;
+    if (state.form.is_manual)
+        return static_cast<void>(source.request_stop());
     const auto request = [source]() mutable { source.request_stop(); };
     try {
         return start_helper_thread(state, "spillway.stop", request);

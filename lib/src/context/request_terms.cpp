@@ -2,6 +2,7 @@
 
 #include "context/request_terms.hpp"
 
+#include "base/access.hpp"
 #include "base/settings.hpp"
 
 #include <spillway/label.hpp>
@@ -18,13 +19,13 @@ const request_terms& terms_or_default(const void* found) noexcept
     return found ? *static_cast<const request_terms*>(found) : none;
 }
 
-std::shared_ptr<request_terms> terms_under(const request_options& given, const request_terms& outer)
+std::shared_ptr<request_terms> terms_under(const request_options& given, const request_terms& outer,
+                                           pool_clock clock)
 {
     auto made = std::make_shared<request_terms>(outer);
-    if (given.drops_deadline)
-        made->deadline = never;
+    made->deadline = given.drops_deadline ? never : clock.adopt(outer.deadline);
     if (given.deadline)
-        made->deadline = std::min(made->deadline, given.deadline->time());
+        made->deadline = std::min(made->deadline, access::time(*given.deadline, clock));
     if ((given.rank || given.tenant) && !has_ordered_requests.load(std::memory_order_relaxed))
         has_ordered_requests.store(true, std::memory_order_relaxed);
     made->rank = given.rank.value_or(outer.rank);
@@ -51,28 +52,30 @@ const request_terms& current_terms() noexcept
 
 context for_body(const request_options& given, const context& outer)
 {
-    return outer.with(request_terms::key, terms_under(given, terms_in(outer)));
+    return outer.with(request_terms::key,
+                      terms_under(given, terms_in(outer), pool_clock::of_this_thread()));
 }
 
-context for_call(const request_options& given, context outer)
+context for_call(const request_options& given, context outer, pool_clock clock)
 {
     const request_terms& terms = terms_in(outer);
     if (!given.deadline && !given.rank && !given.tenant && !given.label && !terms.own_key &&
-        !(given.drops_deadline && terms.deadline != never)) [[likely]]
+        (terms.deadline == never || (!given.drops_deadline && clock.owns(terms.deadline))))
+        [[likely]]
         return outer;
-    std::shared_ptr<request_terms> made = terms_under(given, terms);
+    std::shared_ptr<request_terms> made = terms_under(given, terms, clock);
     made->own_key = nullptr;
     return outer.with(request_terms::key, std::move(made));
 }
 
 std::shared_ptr<const request_terms> current_terms_under(const request_options& given)
 {
-    return terms_under(given, current_terms());
+    return terms_under(given, current_terms(), pool_clock::of_this_thread());
 }
 
 context without_deadline(context values)
 {
-    return for_call({.drops_deadline = true}, std::move(values));
+    return for_call({.drops_deadline = true}, std::move(values), pool_clock(false));
 }
 
 context background_context()
@@ -83,10 +86,10 @@ context background_context()
     return values;
 }
 
-context background_context(request_options given)
+context for_background_call(request_options given, pool_clock clock)
 {
     given.drops_deadline = true;
-    return for_call(given, context::current());
+    return for_call(given, context::current(), clock);
 }
 
 } // namespace detail
@@ -130,7 +133,7 @@ std::optional<duration> time_left() noexcept
     const detail::time_point limit = detail::current_terms().deadline;
     if (limit == detail::never)
         return std::nullopt;
-    const detail::time_point time = detail::now();
+    const detail::time_point time = detail::pool_clock::of(limit).now();
     return std::max(limit, time) - time;
 }
 

@@ -33,7 +33,10 @@ class retry_service : public boost::asio::execution_context::service
 public:
     static inline boost::asio::execution_context::id id;
 
-    explicit retry_service(boost::asio::execution_context& owner) : service(owner) {}
+    explicit retry_service(boost::asio::execution_context& owner)
+        : service(owner), clock_(clock_of(static_cast<pool&>(owner)))
+    {
+    }
 
     void add(task refused, pool& target, const std::shared_ptr<retry_rule>& rule)
     {
@@ -46,8 +49,9 @@ public:
         pausing& added = pausing_.emplace_front(*this, target, rule);
         added.position = pausing_.begin();
         added.refused = std::move(refused);
-        added.timer.ring_by(later(now(), added.delay));
-        added.on_close.emplace(closing_token(target), [&added] { added.timer.ring_by(now()); });
+        added.timer.ring_by(clock_.after(added.delay));
+        added.on_close.emplace(closing_token(target),
+                               [&added] { added.timer.ring_by(time_point::min()); });
     }
 
 private:
@@ -104,7 +108,7 @@ private:
         if (!taken && ++entry.attempts < settings.attempts &&
             !closing_token(target).stop_requested()) {
             entry.delay += std::min(entry.delay, settings.max_delay - entry.delay);
-            entry.timer.ring_by(later(now(), entry.delay));
+            entry.timer.ring_by(entry.service.clock_.after(entry.delay));
             return;
         }
         entry.service.finish(entry);
@@ -128,7 +132,8 @@ private:
         finished.splice(finished.end(), pausing_);
     }
 
-    timer_thread timers_{"spillway.retry"};
+    const pool_clock clock_;
+    timer_thread timers_{clock_, "spillway.retry"};
     std::mutex ending_; // held while a task is given up, so that the pool outlives that
     std::mutex mutex_;
     std::list<pausing> pausing_;

@@ -43,7 +43,7 @@ public:
                 self->interrupt_wait();
         });
         made->is_owed_ = how == repeat::no;
-        made->wait_until(later(now(), interval));
+        made->wait_until(made->clock_.after(interval));
         return scheduled_task(made);
     }
 
@@ -58,6 +58,11 @@ public:
                                                                                 : function.bound)),
           timer_(target)
     {
+        const auto ring = [](void* self) noexcept {
+            static_cast<schedule*>(self)->interrupt_wait();
+        };
+        if (clock_.is_manual())
+            manual_timer_.emplace(timer_thread(clock_, nullptr), ring, this);
     }
     schedule(const schedule&) = delete;
     schedule& operator=(const schedule&) = delete;
@@ -129,9 +134,12 @@ private:
     void wait_until(time_point due)
     {
         const std::lock_guard lock(mutex_);
-        timer_.expires_at(closing_.stop_requested() || cancelled_ ? now() : due);
+        due_ = closing_.stop_requested() || cancelled_ ? clock_.now() : due;
+        timer_.expires_at(manual_timer_ ? never : due_);
         timer_.async_wait(
             [self = shared_from_this()](boost::system::error_code) { self->offer_run(); });
+        if (manual_timer_)
+            manual_timer_->ring_by(due_);
     }
 
     void offer_run()
@@ -152,9 +160,9 @@ private:
         std::unique_lock lock(mutex_);
         if (how_ == repeat::no || cancelled_ || closing_.stop_requested())
             return;
-        const time_point was_due = timer_.expiry();
+        const time_point was_due = due_;
         lock.unlock();
-        const time_point time = now();
+        const time_point time = clock_.now();
         const duration overrun =
             how_ == repeat::at_fixed_rate ? (time - was_due) % interval_ : duration();
         wait_until(later(time - overrun, interval_));
@@ -168,11 +176,14 @@ private:
     const context context_; // not the caller's for a periodic task, which outlives that request
     const std::stop_token closing_ = closing_token(target_);
 
+    const pool_clock clock_ = clock_of(target_);
     std::mutex mutex_;
     boost::asio::steady_timer timer_;
+    time_point due_{};
     bool cancelled_ = false;
     bool is_owed_ = false; // a single run has neither happened nor been reported
     std::optional<std::stop_callback<std::function<void()>>> on_close_;
+    std::optional<timer_thread::timer> manual_timer_; // it ends the wait of `timer_`
 };
 
 } // namespace detail

@@ -40,7 +40,7 @@ bool group_affairs::enter_if_busy() noexcept
 outcome group_affairs::judge() noexcept
 {
     const std::lock_guard lock(lock_);
-    if (deadline_ != never && now() >= deadline_)
+    if (has_passed(deadline_))
         return stopped_by_deadline;
     return group_.is_cancelled() ? stopped_by_cancellation : outcome::failed;
 }
@@ -49,7 +49,7 @@ void group_affairs::fail(std::exception_ptr error) noexcept
 {
     std::unique_lock lock(lock_);
     const bool was_cancelled = group_.is_cancelled();
-    const bool is_late = deadline_ != never && now() >= deadline_;
+    const bool is_late = has_passed(deadline_);
     lock.unlock();
     if (was_cancelled && is_mere_cancellation(error))
         return;
@@ -67,7 +67,7 @@ void group_affairs::fail(std::exception_ptr error) noexcept
 
 void group_affairs::limit_to(time_point deadline)
 {
-    if (now() >= deadline)
+    if (has_passed(deadline))
         return cancel(errc::deadline_exceeded, true);
     {
         const std::lock_guard lock(lock_);
@@ -87,7 +87,7 @@ void group_affairs::on_alarm() noexcept
 {
     std::unique_lock lock(lock_);
     const time_point deadline = deadline_;
-    if (now() < deadline) {
+    if (!has_passed(deadline)) {
         lock.unlock();
         if (deadline != never) // it was set for an earlier round of tasks
             alarm_->ring_by(deadline);

@@ -88,6 +88,13 @@ std::exception_ptr group_helper::wait()
     if (!group_.has_pending() && !group_.affairs_.load(std::memory_order_acquire))
         return nullptr;
 
+    if (pool_.is_driven_by_this_thread()) {
+        while (help(true)) {
+        }
+        if (group_.has_pending())
+            pool_.refuse_to_block("a wait for a group");
+    }
+
     // Nobody tells it of a new task that it could help with, so it looks from time to time.
     group_.affairs().listen(*this);
     for (duration pause = 50us; !ended_.is_set(); pause = std::min<duration>(2 * pause, 4ms)) {

@@ -101,7 +101,7 @@ bool group_state::run(const task_source& source, bool is_follow_up)
         static constinit const request_terms none;
         return fork(self, task, none, source, is_follow_up);
     }
-    task->values = for_call({}, std::move(task->values));
+    task->values = for_call({}, std::move(task->values), target_.sched.clock());
     const context kept = task->values; // the task may end as soon as it is on the shelf
     return fork(self, task, terms_in(kept), source, is_follow_up);
 }
@@ -109,7 +109,7 @@ bool group_state::run(const task_source& source, bool is_follow_up)
 void group_state::start(const task_source& source, listener* admitted, bool* goes_on)
 {
     group_task_ptr task = group_task::with_room(source.type->size);
-    task->values = for_call({}, context::current());
+    task->values = for_call({}, context::current(), target_.sched.clock());
 
     // It keeps the group open, so that the listener finds out whether that was cancelled.
     struct notice
@@ -186,6 +186,8 @@ void group_state::abandon() noexcept
     } catch (...) {
         unread = std::current_exception();
     }
+    if (has_pending() && target_.is_driven_by_this_thread())
+        target_.guard([this] { cancel(false); });
     if (has_pending()) { // it cannot be waited for
         target_.report(unread);
         std::terminate();

@@ -46,7 +46,7 @@ private:
     void invoke(const std::stop_token&) override
     {
         constexpr duration longest = std::chrono::microseconds(50);
-        const time_point end = now() + longest;
+        const time_point end = origin().form.is_manual ? time_point() : now() + longest;
         group_task_ptr next = shelf_.take_for_visit(rank, tenant);
         if (shelf_.note_visit(rank, tenant))
             queue_visit(origin(), shelf_, {.rank = rank, .tenant = tenant});

@@ -26,13 +26,15 @@ core::core(pool& owner, options resolved, pool_form form)
       has_task_hooks(options_.before_task || options_.after_task),
       most_spinners(std::max<std::size_t>(processors() / 2, 1)),
       io(owner, *this),
-      sched(*this, io, options_, form.is_held, processors()),
+      sched(*this, io, options_, form.is_held, processors(), pool_clock(form.is_manual)),
       threads(*this),
-      keeper(make_timekeeper("spillway.time")),
+      keeper(form.is_manual ? manual_timekeeper() : make_timekeeper("spillway.time")),
       watch(std::in_place, *this),
       control(std::in_place, *this),
       owner_(&owner)
 {
+    if (form.is_manual)
+        maker.emplace();
 }
 
 void core::detach_from_pool() noexcept
@@ -41,6 +43,14 @@ void core::detach_from_pool() noexcept
     watch.reset();
     control.reset();
     keeper.reset();
+    maker.reset();
+}
+
+void core::refuse_to_block(const char* call) const
+{
+    throw std::logic_error(describe() + ": " + call +
+                           " would block for ever, as a manual pool has no threads; call step(), "
+                           "run_until_idle() or advance() first, or make this call in a task");
 }
 
 void intrusive_ptr_add_ref(core* state) noexcept

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include "base/manual_clock.hpp"
 #include "base/reporter.hpp"
 #include "base/thread_state.hpp"
 #include "base/timing.hpp"
@@ -67,6 +68,17 @@ public:
                (caller.load(std::memory_order_relaxed) == std::this_thread::get_id() &&
                 sched.is_run_by_caller());
     }
+
+    time_point now() const noexcept { return sched.now(); }
+
+    /// Whether it is manual, and only the calling thread could end a wait for it.
+    bool is_driven_by_this_thread() const noexcept
+    {
+        return form.is_manual && pool_clock::of_this_thread().is_manual();
+    }
+
+    /// @throws std::logic_error that names `call`, for such a wait.
+    [[noreturn]] void refuse_to_block(const char* call) const;
 
     /// Makes a transition, and carries out its effects.
     template <class Transition, class... Args>
@@ -146,6 +158,9 @@ public:
     std::shared_ptr<timekeeper> keeper;
     std::optional<watchdog> watch;
     std::optional<regulator> control;
+    std::optional<manual_driver> maker; ///< Of a manual pool.
+    std::atomic<std::uint64_t> outside_runs{
+        0}; ///< Tasks that callers of the `io_context` have run.
 
     alignas(2 * cache_line) std::atomic<std::size_t> spinners{0};
     alignas(2 * cache_line) std::atomic<std::size_t> blocked{0}; ///< Workers that wait for a pool.

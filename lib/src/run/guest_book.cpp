@@ -4,6 +4,7 @@
 
 #include "base/thread_state.hpp"
 #include "base/timing.hpp"
+#include "run/core.hpp"
 
 #include <utility>
 
@@ -22,15 +23,22 @@ time_point coarse_now() noexcept
     return time_point(std::chrono::nanoseconds(coarse_tick()));
 }
 
+label_meter::clock clock_for(const core& host) noexcept
+{
+    if (host.form.is_manual)
+        return manual_now;
+    return coarse_runs_left > 0 ? coarse_now : now;
+}
+
 } // namespace
 
-guest_book::guest::guest(guest_book& book, label_table& labels, bool is_on_caller) noexcept
-    : read_(coarse_runs_left > 0 ? coarse_now : now),
+guest_book::guest::guest(core& host, bool is_on_caller) noexcept
+    : read_(clock_for(host)),
       is_on_caller_(is_on_caller),
-      display_(labels, read_),
+      display_(host.labels, read_),
       outer_(std::exchange(this_thread.display, &display_)),
-      page_(
-          book.pages_[static_cast<std::size_t>(platform::id_of_this_thread()) % book.pages_.size()])
+      page_(host.guests.pages_[static_cast<std::size_t>(platform::id_of_this_thread()) %
+                               host.guests.pages_.size()])
 {
     display_.name_thread();
     const std::lock_guard lock(page_.lock);

@@ -4,6 +4,7 @@
 #include "base/lists.hpp"
 #include "base/task_display.hpp"
 
+#include <spillway/detail/core_ptr.hpp>
 #include <spillway/stats.hpp>
 
 #include <array>
@@ -21,7 +22,7 @@ public:
     {
     public:
         /// One that `is_on_caller` is timed.
-        guest(guest_book& book, label_table& labels, bool is_on_caller) noexcept;
+        guest(core& host, bool is_on_caller) noexcept;
         guest(const guest&) = delete;
         guest& operator=(const guest&) = delete;
         ~guest();

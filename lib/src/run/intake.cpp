@@ -90,6 +90,8 @@ BOOST_FORCEINLINE void post_handler(core& target, std::size_t flags, const task_
 // Posts the handler and waits until it has run, or has been destroyed with the pool.
 void execute_and_wait(core& target, std::size_t flags, const task_source& handler)
 {
+    if (target.is_driven_by_this_thread())
+        target.refuse_to_block("blocking.always");
     event finished;
     const auto signal = [](event* flag) { flag->set(); };
     struct call

@@ -75,6 +75,6 @@ bool run_if_queued(core& host, job& awaited);
 outcome outcome_of(error_code reason) noexcept;
 
 /// A place in the waiting room for a call that waits for up to `limit`.
-std::unique_ptr<waiter> make_suspended_waiter(duration limit);
+std::unique_ptr<waiter> make_suspended_waiter(const core& target, duration limit);
 
 } // namespace spillway::detail

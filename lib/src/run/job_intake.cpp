@@ -24,9 +24,9 @@ try {
     if (heir->wants_only_permit())
         return {};
     // One limit covers the wait for a permit and the wait for room.
-    const policy keep_waiting = deadline == never
-                                    ? wait_for_room
-                                    : wait_for_room_up_to(std::max(deadline - now(), duration()));
+    const policy keep_waiting =
+        deadline == never ? wait_for_room
+                          : wait_for_room_up_to(std::max(deadline - state.now(), duration()));
     return offer_job(state, heir, route::async, &keep_waiting, true);
 } catch (...) {
     state.report(std::current_exception());
@@ -89,7 +89,7 @@ error_code offer_job_with_permit(core& target, job_ptr& offered, const policy* w
     admission result = target.apply(&scheduler::admit_for_permit, *offered, task);
     std::unique_ptr<waiter> suspended;
     if (result.next == needs_suspended_waiter) {
-        suspended = make_suspended_waiter(result.wait_limit);
+        suspended = make_suspended_waiter(target, result.wait_limit);
         task.producer = suspended.get();
         result = target.apply(&scheduler::admit_for_permit, *offered, task);
     }

@@ -54,7 +54,7 @@ next_task(core& state, worker_turn& turn, task_queue::reader& reader, PopPlain p
 inline void end_turn(core& state, worker_turn& turn, task_queue::reader& reader) noexcept
 {
     if (turn.owner)
-        state.apply(&scheduler::end_turn, turn, reader, now());
+        state.apply(&scheduler::end_turn, turn, reader, state.now());
 }
 
 } // namespace spillway::detail

@@ -41,7 +41,7 @@ bool serve_outside(core& state, Serve serve)
                 return;
             const context_scope cleared{context()};
             const lent_thread loan(state);
-            const guest_book::guest shown(state.guests, state.labels, false);
+            const guest_book::guest shown(state, false);
             has_served = true;
             serve(loan.self());
         });
@@ -68,10 +68,12 @@ void run_tasks(worker& self, std::uint64_t end, bool is_plain) noexcept
             is_plain || end > 0 ? pop_plain() : next_task(state, turn, reader, pop_plain);
         if (!next)
             break;
-        const time_point began = now();
+        const time_point began = state.now();
         run_taken(self, reader, next, began);
         clear_propagated_variables();
-        state.timings_of(self).run_time.add(now() - began, 1);
+        state.outside_runs.fetch_add(has_run(reader.last_ending()) ? 1 : 0,
+                                     std::memory_order_relaxed);
+        state.timings_of(self).run_time.add(state.now() - began, 1);
     } while (queue.head_ticket() < end);
     end_turn(state, turn, reader);
     queue.release(reader);

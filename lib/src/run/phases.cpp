@@ -4,6 +4,7 @@
 
 #include "base/process_wide.hpp"
 #include "base/task_access.hpp"
+#include "run/manual.hpp"
 #include "run/running.hpp"
 #include "run/wait_graph.hpp"
 
@@ -99,6 +100,10 @@ void release(core& state, scheduler::runner by, bool takes_over)
 bool await_end(core& state, time_point deadline, condition wanted)
 {
     state.apply(&scheduler::begin_join);
+    if (state.is_driven_by_this_thread()) {
+        run_until_idle(state, deadline);
+        deadline = now();
+    }
     if (deadline == never && !this_thread.self && state.sched.most_workers() == 0)
         state.threads.attach(); // nobody else would run the work
     // The limit is on the work, and not on a pump of ours or the workers' leaving.
@@ -211,7 +216,7 @@ std::vector<task> take_set_aside(core& state) noexcept
 void cancel(core& state, drain_report& report)
 {
     state.apply(&scheduler::stop);
-    const pool_stats stopped = state.sched.read(now());
+    const pool_stats stopped = state.sched.read(state.now());
     report.still_running = stopped.active + stopped.running_on_callers;
     ask_tasks_to_stop(state);
     set_own_calls_aside(state);

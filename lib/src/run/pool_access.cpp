@@ -32,7 +32,15 @@ const reporter& reporter_of(const core& state) noexcept
     return state;
 }
 
-timer_thread::timer_thread(const char* name) : keeper_(make_timekeeper(name)) {}
+pool_clock clock_of(const pool& target) noexcept
+{
+    return core::of(target).sched.clock();
+}
+
+timer_thread::timer_thread(pool_clock clock, const char* name)
+    : keeper_(clock.is_manual() ? manual_timekeeper() : make_timekeeper(name))
+{
+}
 
 timer_thread::timer::timer(const timer_thread& on, void (*ring)(void*) noexcept, void* argument)
     : alarm_(std::make_unique<alarm>(on.keeper_, ring, argument))

@@ -13,7 +13,7 @@ class regulator
 public:
     explicit regulator(core& owner) noexcept;
 
-    void review_by(time_point time) noexcept { alarm_.ring_by(time); }
+    void review_by(time_point time) noexcept;
 
     /// For a pool that has stopped. Waits for a review that has begun.
     void stop() noexcept { alarm_.cancel(); }

@@ -53,7 +53,7 @@ bool note_wait(worker& self, const task_queue::entry& taken, time_point time) no
 {
     core& state = *self.owner;
     record& found = *taken.found;
-    time = time == never ? now() : time;
+    time = time == never ? state.now() : time;
     const duration waited = std::max(time - found.queued_at(), duration());
     this_thread.top->queue_wait = waited;
     if (!found.is_ordered)
@@ -98,7 +98,7 @@ void run_on_caller(core& state, const task_source& source)
     job_ptr unfinished;
     with_stack_room(*source.type, [&](void* storage) {
         source.build(storage);
-        const guest_book::guest shown(state.guests, state.labels, true);
+        const guest_book::guest shown(state, true);
         run.ending = run_task(state, *source.type, storage, unfinished);
     });
     if (unfinished)

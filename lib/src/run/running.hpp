@@ -94,7 +94,7 @@ inline void note_dispatch(worker& self) noexcept
         return;
     self.shown.in_io_handler.store(true, std::memory_order_relaxed);
     if (!self.owner->sched.hint().has_noted_io.load(std::memory_order_relaxed))
-        self.owner->apply(&scheduler::note_io, now());
+        self.owner->apply(&scheduler::note_io, self.owner->now());
 }
 
 } // namespace spillway::detail

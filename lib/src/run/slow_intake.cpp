@@ -98,7 +98,7 @@ public:
             case needs_thread: start_thread(); break;
             case needs_thread_waiter: prepare_to_wait(result.wait_limit); break;
             case needs_suspended_waiter:
-                suspended_ = make_suspended_waiter(result.wait_limit);
+                suspended_ = make_suspended_waiter(target_, result.wait_limit);
                 suspended_->notice = offered_.owner->admission_notice();
                 task_.producer = suspended_.get();
                 break;
@@ -137,8 +137,21 @@ private:
         task_.may_grow = false;
     }
 
-    void prepare_to_wait(duration limit) noexcept
+    // The executor never throws for being full.
+    void avoid_waiting(duration limit)
     {
+        if (offered_.way != route::submit)
+            task_.from.must_not_wait = true;
+        else if (limit != duration::max())
+            task_.when_full = &reject;
+        else
+            target_.refuse_to_block("a wait for room");
+    }
+
+    void prepare_to_wait(duration limit)
+    {
+        if (target_.is_driven_by_this_thread())
+            return avoid_waiting(limit);
         if (wait_.emplace(target_, limit).would_deadlock())
             task_.from.must_not_wait = true;
         else
@@ -197,10 +210,13 @@ private:
         if (offered_.owner)
             offered_.owner->note_spilled(to);
         if (to->executor_pool) {
+            core& next = core::of(*to->executor_pool);
+            if (offered_.owner && next.sched.clock() != target_.sched.clock())
+                offered_.owner->is_forecast = false; // its times mean nothing there
             request again = offered_;
             again.when_full = nullptr;
             again.has_spilled = true;
-            return admit(core::of(*to->executor_pool), again);
+            return admit(next, again);
         }
         // Tracked, so that a pool behind a strand or an adapter cannot make it wait or spill again.
         asio::prefer(asio::require(to->executor, asio::execution::blocking.never),
@@ -262,10 +278,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<waiter> make_suspended_waiter(duration limit)
+std::unique_ptr<waiter> make_suspended_waiter(const core& target, duration limit)
 {
     auto made = std::make_unique<waiter>();
-    made->deadline = limit == duration::max() ? never : later(now(), limit);
+    made->deadline = limit == duration::max() ? never : target.sched.clock().after(limit);
     return made;
 }
 

@@ -5,6 +5,7 @@
 #include "base/process_wide.hpp"
 #include "run/helper_thread.hpp"
 #include "run/lent_thread.hpp"
+#include "run/manual.hpp"
 #include "run/phases.hpp"
 
 #include <boost/asio/error.hpp>
@@ -34,7 +35,9 @@ void finish_for_destructor(core& state) noexcept
 
     state.apply(&scheduler::resume, true);
     const duration grace = state.fixed().shutdown_grace;
-    if (!task_exits && grace > duration() && state.sched.is_run_by_workers())
+    if (!task_exits && state.form.is_manual)
+        state.guard([&] { run_until_idle(state, later(now(), grace)); });
+    else if (!task_exits && grace > duration() && state.sched.is_run_by_workers())
         await(state, {condition::idle}, later(now(), grace));
     lent_thread::end(state);
     state.apply(&scheduler::begin_destruction);

@@ -52,7 +52,7 @@ void watchdog::make_round() noexcept
     owner_.threads.start_owed();
     const bool has_served = owner_.sched.hint().has_noted_io.load(std::memory_order_relaxed);
     const std::uint64_t preemptions = has_served ? platform::preemptions() : 0;
-    const time_point time = now();
+    const time_point time = owner_.now();
     const long io_before = pending_io();
     const auto [sleep, may_need_thread] = owner_.apply(&scheduler::watch, time, preemptions);
     // If it has changed meanwhile, the round may have seen either count, and another is due.

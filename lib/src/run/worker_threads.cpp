@@ -108,6 +108,8 @@ void worker_threads::attach()
 {
     if (this_thread.self || task_frame::on_stack(owner_))
         throw std::logic_error(owner_.describe() + ": attach() was called from a task");
+    if (owner_.form.is_manual)
+        owner_.refuse_to_block("attach()");
     const core_ptr keep_alive(&owner_);
     const context_scope cleared{context()};
     const std::stop_source life = owner_.sched.sources().closing; // a restart replaces it

@@ -79,7 +79,7 @@ admission scheduler::decide(const arrival& task, effects& then) noexcept
     const unsigned char verdict =
         task.node ? task.node->verdict.load(std::memory_order_acquire) : queue_node::unclaimed;
     if (verdict == static_cast<unsigned char>(outcome::expired))
-        return refuse(now() >= task.node->deadline ? errc::deadline_exceeded : errc::expired,
+        return refuse(has_passed(task.node->deadline) ? errc::deadline_exceeded : errc::expired,
                       task.order);
     if (verdict == static_cast<unsigned char>(outcome::cancelled)) {
         counters_.turn_away(outcome::cancelled);
@@ -116,7 +116,7 @@ admission scheduler::place_in_running_pool(const arrival& task, flow& owner, eff
     // A thread that has been started for it takes it at once.
     const bool may_be_late = task.node && task.node->is_forecast && !task.has_reserved_thread &&
                              life_.starts_tasks() && now.is_contended();
-    const time_point time = may_be_late ? detail::now() : never;
+    const time_point time = may_be_late ? clock_.now() : never;
     bool is_late =
         may_be_late && !has_right_to_reserved_thread(owner) &&
         is_hopeless(*task.node, now,

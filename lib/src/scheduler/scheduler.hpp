@@ -69,7 +69,12 @@ public:
     using runner = life_cycle::runner;
 
     scheduler(core& owner, work_source& io, const options& settings, bool starts_held,
-              std::size_t processors);
+              std::size_t processors, pool_clock clock = pool_clock(false));
+
+    /// A manual pool has no threads. Its pumps wait for a caller of the `io_context`.
+    pool_clock clock() const noexcept { return clock_; }
+    bool is_manual() const noexcept { return clock_.is_manual(); }
+    time_point now() const noexcept { return clock_.now(); }
 
     /// Workers use its head directly.
     task_queue& queue() noexcept { return queue_; }
@@ -555,6 +560,7 @@ private:
     void apply_limits() noexcept;
     void set_max_queue_time(duration limit) noexcept;
     load current_load() const noexcept;
+    load manual_load() const noexcept;
     std::size_t wanted_pollers() const noexcept;
     bool may_give_tasks() const noexcept;
     bool needs_unpark() const noexcept;
@@ -596,6 +602,7 @@ private:
 
     alignas(2 * cache_line) core& owner_;
     work_source& io_;
+    const pool_clock clock_;
     const bool starts_held_;
     const bool prestarts_;
     const std::size_t processors_;

@@ -22,10 +22,11 @@ void update_hint(std::atomic<T>& hint, T value) noexcept
 } // namespace
 
 scheduler::scheduler(core& owner, work_source& io, const options& settings, bool starts_held,
-                     std::size_t processors)
-    : sampler_(settings.before_task || settings.after_task),
+                     std::size_t processors, pool_clock clock)
+    : sampler_(clock, settings.before_task || settings.after_task),
       owner_(owner),
       io_(io),
+      clock_(clock),
       starts_held_(starts_held),
       prestarts_(starts_held || settings.prestart),
       processors_(processors),
@@ -92,7 +93,7 @@ void scheduler::keep_alive_for(effects& then) noexcept
 void scheduler::apply_limits() noexcept
 {
     std::size_t lent = life_.is_run_by(runner::caller_and_workers) ? 1 : 0;
-    if (life_.is_run_by(runner::caller))
+    if (life_.is_run_by(runner::caller) || is_manual())
         lent = configured_.max_threads;
     if (!life_.is_paused()) // or a bound in time would shrink as they retire
         paced_workers_ = roster_.task_workers() + lent;
@@ -127,8 +128,20 @@ std::size_t scheduler::task_workers() const noexcept
                     std::max(limits_.thread_limit + roster_.attached(), on_tasks));
 }
 
+// Only a task that is being run has a worker. A synchronous queue would then take none.
+load scheduler::manual_load() const noexcept
+{
+    const std::uint64_t tasks = entered() - queue_.done();
+    const std::size_t running =
+        tasks - std::min<std::uint64_t>(tasks, queue_.length() + order_.size());
+    const bool hands_off = configured_.capacity == 0 && !life_.is_paused();
+    return {tasks, std::max(running, hands_off ? configured_.max_threads : 0), 0, order_.held()};
+}
+
 load scheduler::current_load() const noexcept
 {
+    if (is_manual()) [[unlikely]]
+        return manual_load();
     const std::size_t in_handlers =
         does_io() ? roster_.pollers_in_handlers(stalls_.has_stalled()) : 0;
     const std::size_t lent = life_.is_paused() ? 0 : configured_.max_threads - limits_.max_threads;
@@ -139,7 +152,7 @@ load scheduler::current_load() const noexcept
 
 void scheduler::start_threads(std::size_t at_least, effects& then) noexcept
 {
-    if (!starts_.allows_retry())
+    if (!starts_.allows_retry() || is_manual())
         return;
     const auto start = [&] {
         roster_.reserve(false);
@@ -208,7 +221,7 @@ void scheduler::wake_workers(effects& then) noexcept
     const bool awaits_caller =
         starts_held_ && !life_.is_running() && roster_.present() + calls_ == 0;
     if (awaits_caller || roster_.awaits_poller() ||
-        (!errands_.empty() && !life_.is_run_by(runner::workers)))
+        (!errands_.empty() && (is_manual() || !life_.is_run_by(runner::workers))))
         post_pump(then);
 }
 
@@ -238,8 +251,8 @@ bool scheduler::has_pending_io(long other_own_work) const noexcept
 void scheduler::publish() noexcept
 {
     const bool must_wake_control = control_.governs_pool() && !control_.is_awake();
-    if (life_.starts_tasks() && !life_.is_closed() && holds_work_ && reserved_tasks_ == 0 &&
-        !must_wake_control) {
+    if (life_.starts_tasks() && !is_manual() && !life_.is_closed() && holds_work_ &&
+        reserved_tasks_ == 0 && !must_wake_control) {
         // A worker may start on a completion handler at any time, without telling anybody.
         const bool are_free =
             !does_io() && !is_ordered_ && roster_.task_threads() >= limits_.most_task_threads();
@@ -249,7 +262,7 @@ void scheduler::publish() noexcept
         window_.close();
     }
 
-    if (worker_limit() > 1 || life_.is_being_destroyed())
+    if (worker_limit() > 1 || is_manual() || life_.is_being_destroyed())
         ordering_ = ordering::nobodys;
     else if (life_.is_running() && life_.is_run_by(runner::workers))
         ordering_ = ordering::workers;

@@ -43,7 +43,7 @@ scheduler::watch_result scheduler::watch(time_point time, std::uint64_t preempti
     while (waiter* const overdue = room_.next_overdue(time))
         refuse(*overdue, errc::full, then.timed_out, then);
     watch_by(room_.next_deadline(), then);
-    if (!life_.is_running())
+    if (!life_.is_running() || is_manual())
         return {};
 
     hints_.has_noted_io.store(false, std::memory_order_relaxed);

@@ -5,6 +5,7 @@
 #include "system/asio_internals.hpp"
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -34,6 +35,13 @@ public:
     void post_probe() noexcept;
 
     void post_marker(std::uint64_t ticket);
+
+    /// Past the pool's queue.
+    template <class Handler>
+    void post(Handler handler)
+    {
+        boost::asio::post(*io_, std::move(handler));
+    }
 
     /// These return whether a handler ran, and throw what it throws.
     bool run_one() { return io_->run_one() != 0; }

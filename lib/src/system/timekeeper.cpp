@@ -2,6 +2,7 @@
 
 #include "system/timekeeper.hpp"
 
+#include "base/manual_clock.hpp"
 #include "base/process_wide.hpp"
 #include "base/thread_state.hpp"
 #include "system/service_thread.hpp"
@@ -18,6 +19,7 @@ namespace spillway::detail {
 class timekeeper
 {
 public:
+    /// With no name, it has no thread.
     explicit timekeeper(const char* thread_name) : thread_name_(thread_name) { require_thread(); }
 
     // The last owner may be an alarm's function; the thread then deletes the object on its way out.
@@ -42,7 +44,7 @@ public:
     {
         survive_fork();
         const std::lock_guard lock(mutex_);
-        if (!thread_.joinable())
+        if (thread_name_ && !thread_.joinable())
             start();
     }
 
@@ -51,7 +53,7 @@ public:
         survive_fork();
         const std::lock_guard lock(mutex_);
         try {
-            if (!thread_.joinable())
+            if (thread_name_ && !thread_.joinable())
                 start();
         } catch (const std::exception&) { // the next alarm tries again, and `run()` throws
         }
@@ -82,6 +84,20 @@ public:
         const std::uint64_t started = rings_started_;
         if (!is_own_thread())
             rung_.wait(lock, [&] { return rings_ended_ >= started; });
+    }
+
+    void advance_to(time_point end) noexcept
+    {
+        const bool was_timekeeper = std::exchange(this_thread.is_timekeeper, true);
+        const timekeeper* const outer = std::exchange(kept_here, this);
+        std::unique_lock lock(mutex_);
+        while (!alarms_.empty() && alarms_.begin()->time_ <= end) {
+            move_manual_clock(alarms_.begin()->time_);
+            ring_first(lock);
+        }
+        move_manual_clock(end);
+        kept_here = outer;
+        this_thread.is_timekeeper = was_timekeeper;
     }
 
     bool is_own_thread() const noexcept { return kept_here == this; }
@@ -122,6 +138,20 @@ private:
         generation_.store(current, std::memory_order_release);
     }
 
+    void ring_first(std::unique_lock<std::mutex>& lock) noexcept
+    {
+        alarm& due = *alarms_.begin();
+        unlink(due);
+        ringing_ = &due;
+        ++rings_started_;
+        lock.unlock();
+        due.ring_(due.argument_);
+        lock.lock();
+        ringing_ = nullptr;
+        ++rings_ended_;
+        rung_.notify_all();
+    }
+
     void run()
     {
         this_thread.is_timekeeper = true;
@@ -138,16 +168,7 @@ private:
                 wake_time_ = time_point::min();
                 continue;
             }
-            alarm& due = *alarms_.begin();
-            unlink(due);
-            ringing_ = &due;
-            ++rings_started_;
-            lock.unlock();
-            due.ring_(due.argument_);
-            lock.lock();
-            ringing_ = nullptr;
-            ++rings_ended_;
-            rung_.notify_all();
+            ring_first(lock);
         }
         if (orphaned_) {
             lock.unlock();
@@ -176,6 +197,38 @@ private:
 std::shared_ptr<timekeeper> make_timekeeper(const char* thread_name)
 {
     return {new timekeeper(thread_name), timekeeper::destroy};
+}
+
+namespace {
+
+struct manual_time_state
+{
+    const std::shared_ptr<timekeeper> keeper = make_timekeeper(nullptr);
+    std::mutex advancing;
+    std::atomic<time_point> end{manual_epoch};
+};
+
+} // namespace
+
+std::shared_ptr<timekeeper> manual_timekeeper()
+{
+    return process_wide<manual_time_state>().keeper;
+}
+
+bool advance_manual_clock(duration span)
+{
+    auto& shared = process_wide<manual_time_state>();
+    if (shared.keeper->is_own_thread())
+        return false;
+    const std::lock_guard one_at_a_time(shared.advancing);
+    shared.end.store(manual_now() + span);
+    shared.keeper->advance_to(shared.end.load());
+    return true;
+}
+
+time_point end_of_advance() noexcept
+{
+    return process_wide<manual_time_state>().end.load();
 }
 
 void require_thread(timekeeper& keeper)

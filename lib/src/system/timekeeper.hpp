@@ -16,6 +16,16 @@ class timekeeper;
 /// @throws boost::system::system_error if its thread cannot be started.
 std::shared_ptr<timekeeper> make_timekeeper(const char* thread_name);
 
+/// The one that manual pools share. It has no thread, and its alarms are on the manual clock.
+std::shared_ptr<timekeeper> manual_timekeeper();
+
+/// Moves the manual clock, and rings each alarm on the way at its own time, on this thread. Returns
+/// false, having done nothing, if it is called from one of them.
+bool advance_manual_clock(duration span);
+
+/// Where that call is taking the clock, or else where it is.
+time_point end_of_advance() noexcept;
+
 /// Starts its thread again in a forked child, as setting an alarm tries to.
 /// @throws As `make_timekeeper`.
 void require_thread(timekeeper& keeper);

@@ -3,6 +3,7 @@
 
 // What schedules and retries need beyond the public API. Only the library calls these.
 
+#include <spillway/detail/pool_clock.hpp>
 #include <spillway/detail/time.hpp>
 
 #include <memory>
@@ -22,6 +23,8 @@ class timekeeper;
 /// A stop is requested when the pool closes. After a restart there is a new token.
 std::stop_token closing_token(const pool& target) noexcept;
 
+pool_clock clock_of(const pool& target) noexcept;
+
 /// The way to the pool's error handler. A job has only the `core`.
 const reporter& reporter_of(const pool& target) noexcept;
 const reporter& reporter_of(const core& state) noexcept;
@@ -31,8 +34,9 @@ const reporter& reporter_of(const core& state) noexcept;
 class timer_thread
 {
 public:
+    /// For the manual clock there is no thread: its timers ring in `pool::advance`.
     /// @throws std::system_error if it cannot be started.
-    explicit timer_thread(const char* name);
+    timer_thread(pool_clock clock, const char* name);
 
     /// Calls a function on that thread. The function may destroy the timer, as its last act.
     class timer

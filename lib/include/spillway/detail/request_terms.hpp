@@ -12,6 +12,10 @@
 #include <memory>
 #include <optional>
 
+namespace spillway {
+class pool;
+}
+
 namespace spillway::detail {
 
 struct key_line;
@@ -49,7 +53,7 @@ current_terms_under(const request_options& given);
 
 /// The current context, for a call that nobody waits for, and which so inherits no deadline.
 SPILLWAY_DECL context background_context();
-SPILLWAY_DECL context background_context(request_options given);
+SPILLWAY_DECL context background_context(const call_options& call, const pool& target);
 context without_deadline(context values);
 
 } // namespace spillway::detail

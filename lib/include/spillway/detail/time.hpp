@@ -50,10 +50,14 @@ using time_point = std::chrono::steady_clock::time_point;
 
 inline constexpr time_point never = time_point::max();
 
-/// `start + span`, or `never` where that would overflow.
+/// The steady clock never gets here, and the manual clock starts here. So a time tells its clock.
+inline constexpr time_point manual_epoch{duration::max() / 2};
+
+/// `start + span`, or `never` where that is past the end of its clock.
 inline time_point later(time_point start, duration span) noexcept
 {
-    return span >= never - start ? never : start + span;
+    const time_point end = start < manual_epoch ? manual_epoch : never;
+    return span >= end - start ? never : start + span;
 }
 
 /// The deadline of a relative limit, which is never in the past.

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: BSL-1.0
+#pragma once
+
+#include "base/lists.hpp"
+
+#include <spillway/detail/pool_clock.hpp>
+
+#include <thread>
+
+namespace spillway::detail {
+
+/// Moves it forward to `time`, if that is later.
+void move_manual_clock(time_point time) noexcept;
+
+/// While it lives, the thread that made it drives manual pools: the deadlines that it sets are on
+/// their clock, and nobody else can be expected to run their tasks.
+class manual_driver
+{
+public:
+    manual_driver() noexcept;
+    manual_driver(const manual_driver&) = delete;
+    manual_driver& operator=(const manual_driver&) = delete;
+    ~manual_driver();
+
+    const std::thread::id thread = std::this_thread::get_id();
+    loose_hook hook;
+};
+
+} // namespace spillway::detail

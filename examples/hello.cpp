@@ -1,28 +1,29 @@
 // SPDX-License-Identifier: BSL-1.0
 //
-// A first program: one bounded pool, and the four ways to give it work.
+// A first program: a request that calls a self-sizing pool, with a deadline.
 
 #include <spillway/spillway.hpp>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
-#include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #include <iostream>
 
 namespace asio = boost::asio;
+using namespace std::chrono_literals;
 
-int count_rows()
+int count_rows() // stands for a query that blocks
 {
     return 42;
 }
 
 asio::awaitable<void> handle_request(spillway::pool& db)
 {
-    const auto rows = co_await db.async_offer(count_rows, asio::use_awaitable);
+    const spillway::deadline limit(300ms);
+    const auto rows = co_await db.async_offer(limit, count_rows, asio::use_awaitable);
     if (rows)
-        std::cout << "a coroutine got " << *rows << " rows\n";
+        std::cout << "got " << *rows << " rows\n";
     else
         std::cout << "try again later: " << rows.error().message() << '\n';
 }
@@ -31,20 +32,11 @@ int main()
 {
     spillway::pool db({
         .name = "db",
-        .core_threads = 2,
-        .max_threads = 8,
-        .queue = spillway::bounded(100, spillway::reject),
+        .max_threads = 200,
+        .queue = spillway::bounded(50ms, spillway::reject), // refuse rather than wait longer
+        .growth = spillway::growth_order::adaptive,         // find the best number of threads
     });
-
-    asio::post(db, count_rows);                   // an Asio executor
-    const bool taken = db.try_post(count_rows);   // never waits; false when the pool is full
-    const int rows = db.submit(count_rows).get(); // a future
-    std::cout << "taken: " << taken << ", a future got " << rows << " rows\n";
-
-    spillway::pool io(2, spillway::held); // in place of an io_context and two threads
+    asio::io_context io;
     asio::co_spawn(io, handle_request(db), asio::detached);
     io.run();
-
-    db.join();
-    std::cout << db.stats().completed << " tasks completed\n";
 }

@@ -7,47 +7,34 @@
 #include <spillway/spillway.hpp>
 
 #include <array>
-#include <atomic>
 #include <ranges>
 #include <sstream>
-#include <stdexcept>
 #include <string>
-#include <vector>
 
 BOOST_AUTO_TEST_SUITE(groups_page)
 
 namespace asio = boost::asio;
 
-BOOST_AUTO_TEST_CASE(a_group_from_a_thread)
+asio::awaitable<std::string> account_page(spillway::pool& db)
 {
-    spillway::pool db(2);
-    const std::vector rows{1, 2, 3};
-    std::atomic<int> stored = 0;
-    const auto store = [&](int row) { stored += row; };
+    std::string user, orders;
+    const auto load_user = [&] { user = "Ada"; }; // each stands for a query
+    const auto load_orders = [&] { orders = "3 orders"; };
 
     spillway::task_group group(db);
-    for (const auto& row : rows) {
-        if (!group.run([&] { store(row); }))
-            break; // an earlier one has failed
-    }
-    group.wait(); // throws the first exception
-
-    BOOST_TEST(stored == 6);
+    co_await group.async_run(load_user, asio::use_awaitable);
+    co_await group.async_run(load_orders, asio::use_awaitable);
+    co_await group.async_wait(asio::use_awaitable); // throws the first exception
+    co_return user + ": " + orders;
 }
 
 BOOST_AUTO_TEST_CASE(a_group_from_a_coroutine)
 {
     spillway::pool db(2);
-    bool has_user = false, has_orders = false;
-    const auto load_user = [&] { has_user = true; };
-    const auto load_orders = [&] { has_orders = true; };
     support::run_here([&]() -> asio::awaitable<void> {
-        spillway::task_group group(db);
-        co_await group.async_run(load_user, asio::use_awaitable);
-        co_await group.async_run(load_orders, asio::use_awaitable);
-        co_await group.async_wait(asio::use_awaitable);
+        const std::string page = co_await account_page(db);
+        BOOST_TEST(page == "Ada: 3 orders");
     });
-    BOOST_TEST((has_user && has_orders));
 }
 
 BOOST_AUTO_TEST_CASE(an_ordered_export)

@@ -15,19 +15,15 @@ BOOST_AUTO_TEST_SUITE(order_page)
 
 namespace asio = boost::asio;
 
-asio::awaitable<std::string> whoami(spillway::pool& db)
+std::string run_export() // stands for a long query
 {
-    const auto query = [] {
-        return std::string(spillway::current_tenant()) + ' ' +
-               to_string(spillway::current_priority());
-    };
-    co_return co_await db.async_submit(query, asio::use_awaitable);
+    return std::string(spillway::current_tenant()) + ' ' + to_string(spillway::current_priority());
 }
 
 asio::awaitable<std::string> export_for(spillway::pool& db, std::string customer)
 {
     const spillway::call_options terms{spillway::tenant(customer), spillway::priority::low};
-    co_return co_await spillway::with(terms, whoami(db));
+    co_return co_await db.async_submit(terms, run_export, asio::use_awaitable);
 }
 
 BOOST_AUTO_TEST_CASE(a_request_has_a_tenant_and_a_priority)

@@ -6,27 +6,27 @@
 
 BOOST_AUTO_TEST_SUITE(queues_page)
 
-using namespace std::chrono_literals;
-
 BOOST_AUTO_TEST_CASE(growth_and_refusal)
 {
+    const support::gate blocked;
+    const auto make_thumbnail = blocked.task();
+
     spillway::pool cpu({
-        .name = "cpu",
         .core_threads = 2,
         .max_threads = 8,
-        .keep_alive = 30s,
         .queue = spillway::bounded(100, spillway::reject),
     });
-    const support::gate blocked;
-    support::fill(cpu, blocked);
+    int refused = 0;
+    for (int image = 0; image < 200; ++image) {
+        if (!cpu.try_post(make_thumbnail))
+            ++refused;
+    }
+
+    BOOST_TEST(blocked.await(8));
     BOOST_TEST(cpu.stats().queued == 100U);
-
-    const auto thumbnail = support::nothing;
-    auto result = cpu.submit(spillway::caller_runs, thumbnail);
-    BOOST_TEST(result.is_ready());
-
-    cpu.reconfigure({.max_threads = 16, .queue = spillway::bounded(50, spillway::reject)});
-    BOOST_TEST(blocked.await(16));
+    BOOST_TEST(refused == 92);
+    BOOST_TEST(cpu.submit(spillway::caller_runs, support::nothing).is_ready());
+    blocked.open();
 }
 
 BOOST_AUTO_TEST_CASE(a_handler_that_retries)

@@ -163,4 +163,20 @@ BOOST_FIXTURE_TEST_CASE(an_on_stop_that_never_returns_is_reported, two_pools)
     BOOST_TEST(front.stats().stopped);
 }
 
+BOOST_AUTO_TEST_CASE(an_idle_pool_is_drained_although_its_turn_comes_after_the_deadline)
+{
+    for (int round = 0; round < 20; ++round) {
+        spillway::pool stuck(1), used(2), unused({.queue = spillway::unbounded()});
+        const support::gate held;
+        boost::asio::post(stuck, held.task());
+        BOOST_REQUIRE(held.await(1));
+        used.submit([] {}).get();
+        spillway::graceful_stop stop({.pools = {stuck, used, unused}, .grace = 1ms});
+        stop.request();
+        const spillway::stop_report& report = stop.wait();
+        BOOST_TEST(!report.pools.at(0).drain.finished);
+        BOOST_TEST((report.pools.at(1).drain.finished && report.pools.at(2).drain.finished));
+    }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

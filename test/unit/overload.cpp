@@ -125,6 +125,28 @@ BOOST_AUTO_TEST_CASE(a_bound_in_time_can_be_set_on_a_pool_that_is_stalled)
     BOOST_TEST(db.try_post([] {}));
 }
 
+BOOST_AUTO_TEST_CASE(a_cheap_kind_of_task_is_not_judged_by_a_dear_one)
+{
+    pool db(one_thread(spillway::unbounded()), spillway::manual);
+    const auto offer = [&](const char* kind, spillway::duration limit, spillway::duration cost) {
+        return db.submit({spillway::label(kind), deadline(limit), spillway::priority::high},
+                         [&db, cost] { db.advance(cost); });
+    };
+    offer("lookup", 1h, 1ms);
+    for (int i = 0; i < 8; ++i)
+        offer("report", 1h, 1s);
+    db.run_until_idle();
+    db.advance(5ms);
+    for (int i = 0; i < 3; ++i)
+        BOOST_REQUIRE(db.try_post([] {}));
+
+    auto dear = offer("report", 100ms, 1s);
+    BOOST_TEST((dear.is_ready() && ending_of(dear) == "late"));
+    auto cheap = offer("lookup", 100ms, 1ms);
+    db.run_until_idle();
+    BOOST_TEST(ending_of(cheap) == "ok");
+}
+
 BOOST_AUTO_TEST_CASE(behind_a_backlog_a_task_that_cannot_finish_is_refused_at_once)
 {
     pool db(one_thread(spillway::unbounded()), spillway::manual);

@@ -16,6 +16,7 @@
 namespace spillway {
 
 /// A file that was refused. `what()` is one printable line: `FILE:LINE: pool "NAME": PROBLEM`.
+/// It shows invisible characters as `\xNN` or `\u{NNNN}`.
 class SPILLWAY_DECL config_error : public std::runtime_error
 {
 public:

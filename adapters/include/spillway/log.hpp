@@ -75,6 +75,7 @@ SPILLWAY_DECL boost::log::attribute label_attribute();
 /// While the result lives, Boost.Log's thread attributes, such as those of
 /// `BOOST_LOG_SCOPED_THREAD_TAG`, travel with the context and never reach the next task. Keep only
 /// one. A scoped attribute must not live across a `co_await` or a yield; use a slot there.
+/// The attributes that a worker has of its own are emptied after its first task.
 [[nodiscard]] SPILLWAY_DECL propagator propagate_log_attributes();
 
 } // namespace spillway

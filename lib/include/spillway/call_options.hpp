@@ -27,7 +27,8 @@ struct expire_after
 
 /// If the call's deadline passes or it is cancelled while its task runs, the future or awaiter
 /// hears at once. The task is asked to stop and is counted until it ends, so it must own all that
-/// it uses. Its result is dropped, and its exception goes to the error handler.
+/// it uses. Its result is dropped, and its exception goes to the error handler, unless that is only
+/// `operation_aborted`.
 inline constexpr struct leave_running_t
 {
     explicit leave_running_t() = default;

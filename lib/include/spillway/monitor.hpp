@@ -12,7 +12,9 @@
 
 namespace spillway {
 
-/// One printable line about a pool: its levels now, and what has happened since `earlier`.
+/// One printable line about a pool: its levels now, and what has happened since `earlier`. The
+/// thread limit, reserved threads, a bound in time, I/O handlers and overruns are there where they
+/// apply.
 SPILLWAY_DECL std::string status_line(std::string_view pool_name, const pool_stats& stats,
                                       const pool_stats& earlier = {});
 

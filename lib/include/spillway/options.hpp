@@ -35,6 +35,7 @@ using thread_factory = std::function<boost::thread(const boost::thread_attribute
 
 /// Everything that can be said about a pool. Only `queue` must be given.
 ///
+/// Workers have the scheduling class and the floating-point mode of the pool's creator.
 /// Hooks run under no lock and may call the pool. What they throw goes to `on_error`.
 struct options
 {

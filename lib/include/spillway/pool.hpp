@@ -343,7 +343,8 @@ public:
     /// is then held again with nothing running, and the next call throws any further exception.
     count_type run();
 
-    /// Makes the calling thread a worker until the pool stops.
+    /// Makes the calling thread a worker until the pool stops. `join` does so too, on a pool that
+    /// can have no thread.
     /// @throws std::logic_error if it is called from a task of any pool.
     void attach();
 

@@ -48,8 +48,8 @@ schedule_after(pool& target, saturating_duration delay, detail::plain_function<>
                std::source_location where = std::source_location::current());
 
 /// Runs `function` after `period`, twice `period`, and so on. Runs never overlap: times that pass
-/// during a long run are skipped, not made up for. Each starts with an empty context; to give it
-/// one, use `bind_context`.
+/// during a long run are skipped, not made up for, as is a run that expires. Each starts with an
+/// empty context; to give it one, use `bind_context`.
 /// @throws As `schedule_after`; `std::invalid_argument` if `period` is not positive.
 SPILLWAY_DECL scheduled_task
 schedule_at_fixed_rate(pool& target, saturating_duration period, detail::plain_function<> function,

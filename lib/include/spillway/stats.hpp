@@ -143,6 +143,7 @@ struct pool_stats
     duration event_loop_lag{};  ///< How long a ready I/O handler has lately had to wait.
 
     /// Sampled when tasks come faster than one in a few microseconds; otherwise exact.
+    /// One turn of an `asio::strand` is one task.
     /// Every wait counts, also one that ends with an expiry, an eviction or a cancellation.
     histogram queue_wait, run_time;
     histogram caller_run_time; ///< Of what `running_on_callers` counts; not in `run_time`.

@@ -37,8 +37,8 @@ decltype(auto) with(const call_options& request, Function&& function)
 ///
 /// Under a `deadline` it runs on a strand, and gets `terminal` cancellation when that passes. An
 /// exception that leaves it from then on becomes `refused` with `errc::deadline_exceeded`, and is
-/// nested in that unless it was only `operation_aborted`. If the deadline has passed already, the
-/// body does not start.
+/// nested in that unless it was only `operation_aborted`; an earlier one arrives at once,
+/// unchanged. If the deadline has passed already, the body does not start.
 /// @throws std::invalid_argument for an option that belongs to one call, such as a policy.
 template <detail::coroutine Coroutine>
 [[nodiscard]] auto with(const call_options& request, Coroutine body)

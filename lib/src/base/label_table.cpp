@@ -118,6 +118,20 @@ void label_table::count_ending(const task_label& label, outcome way) noexcept
         counters->count_ending(way);
 }
 
+duration label_table::longest_run(const task_label& label) noexcept
+{
+    return entry_for(label).longest_run.load(std::memory_order_relaxed);
+}
+
+// It fades with each run that is shorter. Of two that end together, one may be lost.
+void label_table::note_run(const task_label& label, duration took, bool was_cut_short) noexcept
+{
+    std::atomic<duration>& longest = entry_for(label).longest_run;
+    const duration before = longest.load(std::memory_order_relaxed);
+    longest.store(std::max(took, was_cut_short ? before : before - before / 16),
+                  std::memory_order_relaxed);
+}
+
 // A label may read like a place, or like the others.
 std::vector<label_stats> label_table::read() const
 {

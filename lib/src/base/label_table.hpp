@@ -52,6 +52,10 @@ public:
 
     void count_ending(const task_label& label, outcome way) noexcept;
 
+    /// About the longest that its tasks with deadlines have lately run; zero until one has.
+    duration longest_run(const task_label& label) noexcept;
+    void note_run(const task_label& label, duration took, bool was_cut_short) noexcept;
+
     std::vector<label_stats> read() const;
 
 private:
@@ -63,6 +67,7 @@ private:
         std::size_t hash = 0;
         const char* file = nullptr; // only to be compared; null for a `label`
         std::array<label_counters, 8> shards = {};
+        std::atomic<duration> longest_run{duration::zero()};
     };
 
     entry& entry_for(const task_label& label) noexcept;

@@ -74,6 +74,8 @@ void job::prepare(core& target, const call_options& call)
     tenant = terms.tenant;
     label_ = terms.label;
     is_forecast = deadline != never && !needs_permit();
+    if (is_forecast)
+        most_needed = 2 * target.labels.longest_run(label());
     leaves_running_ = call.leaves_running();
     if (access::key(call)) {
         line = target.keys.line_of(access::key(call));
@@ -199,8 +201,11 @@ job::run_result job::run(task_display* shown) noexcept
     const outcome ending = run_function();
     if (ending != outcome::completed)
         host().labels.count_ending(label(), ending);
-    if (is_forecast && host_pool.load(std::memory_order_relaxed))
-        host().sched.note_run(*this, start, origin_pool->now(), stop_.stop_requested());
+    if (is_forecast && host_pool.load(std::memory_order_relaxed)) {
+        const time_point end = origin_pool->now();
+        host().sched.note_run(*this, start, end, stop_.stop_requested());
+        origin_pool->labels.note_run(label(), end - start, stop_.stop_requested());
+    }
     return {ending, true};
 }
 

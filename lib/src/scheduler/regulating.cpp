@@ -83,7 +83,7 @@ bool scheduler::is_hopeless(const queue_node& job, const load& now, std::uint64_
                             time_point time) const noexcept
 {
     return now.is_contended() && !job.is_trial &&
-           control_.is_hopeless(job.deadline - time, ahead, now.workers);
+           control_.is_hopeless(job.deadline - time, ahead, now.workers, job.most_needed);
 }
 
 bool scheduler::skips(queue_node& job, time_point time) noexcept

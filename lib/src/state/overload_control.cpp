@@ -86,11 +86,13 @@ std::optional<time_point> overload_control::stale_before() const noexcept
     return last_.time - 2 * *max_wait_;
 }
 
-bool overload_control::is_hopeless(duration left, std::uint64_t ahead,
-                                   std::size_t workers) const noexcept
+bool overload_control::is_hopeless(duration left, std::uint64_t ahead, std::size_t workers,
+                                   duration most_needed) const noexcept
 {
-    const duration needed = forecast_.time_needed();
-    return needed > duration() && (left < needed || pace_.tasks_in(left - needed, workers) < ahead);
+    if (forecast_.time_needed() == duration())
+        return false;
+    const duration needed = std::min(forecast_.time_needed(), most_needed);
+    return left < needed || pace_.tasks_in(left - needed, workers) < ahead;
 }
 
 } // namespace spillway::detail

@@ -48,7 +48,8 @@ public:
     run_forecast& forecast() noexcept { return forecast_; }
 
     /// Whether a task that has so many `ahead` of it is unlikely to finish in the time `left`.
-    bool is_hopeless(duration left, std::uint64_t ahead, std::size_t workers) const noexcept;
+    bool is_hopeless(duration left, std::uint64_t ahead, std::size_t workers,
+                     duration most_needed = duration::max()) const noexcept;
 
 private:
     std::optional<duration> max_wait_;

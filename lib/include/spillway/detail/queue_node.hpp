@@ -69,6 +69,7 @@ struct queue_node : boost::intrusive::slist_base_hook<>
     bool may_expire = false;   ///< So its wait is always timed.
     priority rank = priority::normal;
     time_point deadline = never;
+    duration most_needed = duration::max(); ///< Whatever the pool's other tasks have taken.
     tenant_ptr tenant;
     const key_line* key = nullptr; ///< Only to be compared, and only until it has ended.
     core_ptr origin_pool;

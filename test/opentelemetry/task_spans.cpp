@@ -118,6 +118,28 @@ BOOST_AUTO_TEST_CASE(a_chain_of_tasks_does_not_keep_its_earlier_spans)
     BOOST_TEST(spans.size() == 10U);
 }
 
+BOOST_AUTO_TEST_CASE(a_manual_pool_neither_takes_nor_changes_its_drivers_span)
+{
+    options settings = one_thread(unbounded());
+    settings.max_queue_time = std::chrono::seconds(3);
+    pool fake(traced(settings, tracer), manual);
+    under("request", [&] {
+        fake.submit(label("late"), [] {});
+        fake.advance(std::chrono::seconds(4));
+        fake.submit(label("task"), [&] { mark("body"); });
+    });
+    asio::post(fake, marker("unbound"));
+    fake.advance(std::chrono::seconds(2));
+    {
+        const Scope scope(start("driver"));
+        fake.run_until_idle();
+        mark("own");
+    }
+    BOOST_TEST(forest() == "driver(own) request(late task(body)) unbound");
+    BOOST_TEST(attribute("late", "spillway.outcome") == "expired");
+    BOOST_TEST(attribute<double>("task", "spillway.queue_wait") == 2);
+}
+
 BOOST_AUTO_TEST_CASE(a_tracer_is_required)
 {
     BOOST_CHECK_THROW(traced(one_thread(unbounded()), {}), std::invalid_argument);

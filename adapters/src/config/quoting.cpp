@@ -2,7 +2,7 @@
 
 #include "quoting.hpp"
 
-#include <boost/locale/utf.hpp>
+#include <boost/nowide/utf/utf.hpp>
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,7 @@
 namespace spillway::detail {
 namespace {
 
-namespace utf = boost::locale::utf;
+namespace utf = boost::nowide::utf;
 using utf8 = utf::utf_traits<char>;
 
 // Above ASCII: Unicode's controls, separators and default-ignorable code points, and a few blanks.

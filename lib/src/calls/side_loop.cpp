@@ -2,6 +2,7 @@
 
 #include "calls/side_loop.hpp"
 
+#include "system/asio_internals.hpp"
 #include "system/service_thread.hpp"
 
 #include <utility>
@@ -182,7 +183,7 @@ side_loop::fork_damage side_loop::survive_fork()
         position_ = position::absent;
     }
     if (lost != position::absent)
-        io_.get_executor().on_work_finished(); // for the handler that will never return
+        asio_work_counts(io_).remove(); // for the handler that will never return
     generation_ = fork_generation();
     ensure_running();
     return lost == position::in_callback ? fork_damage::lost_callback : fork_damage::none;

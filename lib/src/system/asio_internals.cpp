@@ -2,54 +2,44 @@
 
 #include "system/asio_internals.hpp"
 
-#include <type_traits>
+#include <boost/asio/detail/scheduler_thread_info.hpp>
 
 namespace spillway::detail {
 
-void* find_asio_scheduler(boost::asio::io_context& io);
-long read_shared_work(const void* scheduler) noexcept;
-const long& find_deferred_work(void* scheduler) noexcept;
+long read_shared_work(const asio_scheduler& scheduler) noexcept;
+const long& find_deferred_work(asio_scheduler& scheduler) noexcept;
 
-template <class Scheduler, auto Count, class CallStack, class ThreadInfo>
+template <auto Count, class CallStack, class ThreadInfo>
 struct work_count_access
 {
-    friend void* find_asio_scheduler(boost::asio::io_context& io)
+    friend long read_shared_work(const asio_scheduler& scheduler) noexcept
     {
-        return &boost::asio::use_service<Scheduler>(io);
+        return scheduler.*Count;
     }
 
-    friend long read_shared_work(const void* scheduler) noexcept
+    friend const long& find_deferred_work(asio_scheduler& scheduler) noexcept
     {
-        return static_cast<const Scheduler*>(scheduler)->*Count;
-    }
-
-    friend const long& find_deferred_work(void* scheduler) noexcept
-    {
-        return static_cast<ThreadInfo*>(CallStack::contains(static_cast<Scheduler*>(scheduler)))
-            ->private_outstanding_work;
+        return static_cast<ThreadInfo*>(CallStack::contains(&scheduler))->private_outstanding_work;
     }
 };
 
 // An explicit instantiation may name private members. If Asio renames one, this fails to compile.
-#define SPILLWAY_ASIO_SCHEDULER std::remove_reference_t<decltype(boost::asio::io_context::impl_)>
-template struct work_count_access<
-    SPILLWAY_ASIO_SCHEDULER, &SPILLWAY_ASIO_SCHEDULER::outstanding_work_,
-    SPILLWAY_ASIO_SCHEDULER::thread_call_stack, SPILLWAY_ASIO_SCHEDULER::thread_info>;
-#undef SPILLWAY_ASIO_SCHEDULER
+template struct work_count_access<&asio_scheduler::outstanding_work_,
+                                  asio_scheduler::thread_call_stack, asio_scheduler::thread_info>;
 
 asio_work_counts::asio_work_counts(boost::asio::io_context& io)
-    : scheduler_(find_asio_scheduler(io))
+    : scheduler_(&boost::asio::use_service<asio_scheduler>(io))
 {
 }
 
 long asio_work_counts::shared() const noexcept
 {
-    return read_shared_work(scheduler_);
+    return read_shared_work(*scheduler_);
 }
 
 const long& asio_work_counts::deferred_here() const noexcept
 {
-    return find_deferred_work(scheduler_);
+    return find_deferred_work(*scheduler_);
 }
 
 } // namespace spillway::detail

@@ -7,7 +7,9 @@
 
 namespace spillway::detail {
 
-/// Reads an `io_context`'s two private counts of work, and never writes them.
+using asio_scheduler = boost::asio::detail::io_context_impl;
+
+/// An `io_context`'s two private counts of work.
 class asio_work_counts
 {
 public:
@@ -23,8 +25,13 @@ public:
     /// handler; the count lives as long as that runs.
     const long& deferred_here() const noexcept;
 
+    /// The executor's `on_work_started` and `on_work_finished`, which `BOOST_ASIO_NO_TS_EXECUTORS`
+    /// removes. A work guard will not do where no one object owns the unit of work.
+    void add() const noexcept { scheduler_->work_started(); }
+    void remove() const noexcept { scheduler_->work_finished(); }
+
 private:
-    void* scheduler_;
+    asio_scheduler* scheduler_;
 };
 
 /// An `io_context` keeps what leaves a `dispatch` until the handler around it returns, and loses

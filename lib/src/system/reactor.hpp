@@ -47,8 +47,8 @@ public:
     /// See `asio_work_counts::deferred_here`.
     const long& deferred_here() const noexcept { return work_.deferred_here(); }
 
-    void retain() noexcept override { io_->get_executor().on_work_started(); }
-    void release() noexcept override { io_->get_executor().on_work_finished(); }
+    void retain() noexcept override { work_.add(); }
+    void release() noexcept override { work_.remove(); }
     long outstanding() const noexcept override { return work_.shared(); }
     void stop() noexcept override { io_->stop(); }
     bool stopped() const noexcept override { return io_->stopped(); }

@@ -43,15 +43,17 @@ accepted() {
     done
 }
 
-# Usage: refused CAUSE FLAG...
+# Usage: refused 'CAUSE...' FLAG...
 refused() {
-    local library output
+    local library output cause
     "${cxx[@]}" -O2 -flto -c other.cpp "${@:2}"
     for library in libspillway.{a,so}; do
         if output=$(link_with "$library" 2>&1); then
             fail "${*:2} links to $library"
         fi
-        [[ $output == *"library_differs_in_$1("* ]] || fail "${*:2} does not name $1: $output"
+        for cause in $1; do
+            [[ $output == *"library_differs_in_$cause("* ]] || fail "${*:2} does not name $cause: $output"
+        done
     done
 }
 
@@ -60,9 +62,9 @@ printf '#include_next <boost/version.hpp>\n#undef BOOST_VERSION\n#define BOOST_V
     >another/boost/version.hpp
 
 accepted -DBOOST_ASIO_NO_DEPRECATED -DNDEBUG -include boost/asio.hpp
-refused BOOST_VERSION -Ianother
-refused BOOST_ASIO_HAS_EPOLL -DBOOST_ASIO_DISABLE_EPOLL
-for macro in ENABLE_HANDLER_TRACKING HAS_IO_URING RECYCLING_ALLOCATOR_CACHE_SIZE=8 DISABLE_VISIBILITY; do
-    refused "BOOST_ASIO_${macro%=*}" "-DBOOST_ASIO_$macro"
-done
+
+# The linker names every cause, so one file tries them all.
+macros=(BOOST_ASIO_{ENABLE_HANDLER_TRACKING,HAS_IO_URING,NO_TS_EXECUTORS,DISABLE_VISIBILITY})
+refused "BOOST_VERSION BOOST_ASIO_HAS_EPOLL BOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE ${macros[*]}" \
+    -Ianother -DBOOST_ASIO_DISABLE_EPOLL -DBOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE=8 "${macros[@]/#/-D}"
 echo "Each mismatch is a link error that names its cause."

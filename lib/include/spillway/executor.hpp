@@ -167,7 +167,7 @@ public:
     ~basic_executor()
     {
         if (flags() & detail::tracks_work)
-            on_work_finished();
+            detail::work_finished(context());
     }
 
     friend bool operator==(const basic_executor&, const basic_executor&) noexcept = default;
@@ -230,11 +230,14 @@ public:
         return detail::execution::mapping_t::thread;
     }
 
-    /// The Networking TS's interface, which Asio's own executors also keep.
+    /// The pool.
     pool& context() const noexcept
     {
         return *reinterpret_cast<pool*>(word_ - flags()); // NOLINT(performance-no-int-to-ptr)
     }
+
+#ifndef BOOST_ASIO_NO_TS_EXECUTORS
+    /// The Networking TS's interface, which Asio's own executors also keep.
     void on_work_started() const noexcept { detail::work_started(context()); }
     void on_work_finished() const noexcept { detail::work_finished(context()); }
     template <class Function, class Other>
@@ -255,6 +258,7 @@ public:
     {
         post(std::forward<Function>(function), allocator);
     }
+#endif
 
 private:
     friend pool;
@@ -265,7 +269,7 @@ private:
         : word_(reinterpret_cast<std::uintptr_t>(&target) | flags), allocator_(allocator)
     {
         if (flags & detail::tracks_work)
-            on_work_started();
+            detail::work_started(target);
     }
 
     std::size_t flags() const noexcept { return word_ & detail::all_executor_flags; }

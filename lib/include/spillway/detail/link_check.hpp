@@ -22,6 +22,7 @@
     flag(BOOST_ASIO_ENABLE_HANDLER_TRACKING)                                                       \
     flag(BOOST_ASIO_CUSTOM_HANDLER_TRACKING)                                                       \
     flag(BOOST_ASIO_USE_TS_EXECUTOR_AS_DEFAULT)                                                    \
+    flag(BOOST_ASIO_NO_TS_EXECUTORS)                                                               \
     /* The reactor. */                                                                             \
     flag(BOOST_ASIO_HAS_IO_URING)                                                                  \
     flag(BOOST_ASIO_HAS_EPOLL)                                                                     \

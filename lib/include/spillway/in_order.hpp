@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/detail/config.hpp>
+
 #include <boost/container_hash/hash.hpp>
 
 #include <array>

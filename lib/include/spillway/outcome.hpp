@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/detail/config.hpp>
+
 namespace spillway {
 
 /// The ways in which a task can end. Each task ends in exactly one, and `pool_stats` counts each.

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
+#include <spillway/detail/config.hpp>
+
 // The build reads the version from here.
 #define SPILLWAY_VERSION_MAJOR 0
 #define SPILLWAY_VERSION_MINOR 1

@@ -34,4 +34,16 @@ for mistake in {TRY_POST,SUBMIT,ASYNC_SUBMIT,SCHEDULE}_OF_A_COROUTINE ASYNC_OFFE
     {SUBMIT,ASYNC_OFFER}_OF_A_COROUTINE_WITH_OPTIONS {HAND_TO,RETRY_WITH}_A_COROUTINE; do
     expect "$mistake" async_spawn
 done
+
+# The second error is the one with which config.hpp stops the compiler.
+for header in {lib,adapters}/include/spillway/*.hpp; do
+    for flag in -std=c++17 -fno-exceptions -fno-rtti; do
+        output=$(g++ -std=c++20 $flag -fsyntax-only -I{lib,adapters}/include -include "$header" \
+            -xc++ /dev/null 2>&1) || true
+        if [[ $output != *'#error "Spillway needs'* ]] || (($(grep -c 'error:' <<<"$output") > 2)); then
+            printf '%s, %s: wanted only the #error, but got:\n%s\n' "$header" $flag "$output" >&2
+            exit 1
+        fi
+    done
+done
 echo "Each mistake gives a short error."

@@ -21,12 +21,15 @@ include(cmake/install.cmake)
 if(NOT TARGET Boost::thread) # a parent project may bring its own Boost
     find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS thread)
 endif()
+get_target_property(boost_is_installed Boost::thread IMPORTED)
 find_package(Threads REQUIRED)
 
 spillway_add_library(spillway spillway lib/include lib/src)
 target_include_directories(spillway PRIVATE lib/src)
 target_compile_features(spillway PUBLIC cxx_std_20)
 target_link_libraries(spillway PUBLIC Boost::thread Threads::Threads)
+spillway_use_boost_headers(spillway
+    asio assert config container container_hash intrusive nowide smart_ptr system)
 spillway_install_core()
 
 spillway_add_adapter(log
@@ -37,14 +40,17 @@ spillway_add_adapter(log
 spillway_add_adapter(prometheus
     FIND prometheus-cpp CONFIG
     LINK prometheus-cpp::core
+    BOOST_HEADERS algorithm
     PKG_CONFIG_LIBS -lprometheus-cpp-core)
 spillway_add_adapter(beast USES prometheus
     FIND Boost CONFIG COMPONENTS json
     LINK Boost::json
+    BOOST_HEADERS beast
     PKG_CONFIG_LIBS -lboost_json)
 spillway_add_adapter(config
     FIND Boost CONFIG COMPONENTS program_options
     LINK Boost::program_options
+    BOOST_HEADERS algorithm
     PKG_CONFIG_LIBS -lboost_program_options)
 
 if(PROJECT_IS_TOP_LEVEL)

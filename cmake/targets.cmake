@@ -20,11 +20,23 @@ function(spillway_add_library target name include_folder source_folder)
         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endfunction()
 
+# Gives `target` the headers of the Boost libraries named. An installed Boost has them all in one
+# folder, and no target for most; one that a parent project builds has a folder and a target for each.
+function(spillway_use_boost_headers target)
+    if(NOT boost_is_installed)
+        foreach(library IN LISTS ARGN)
+            target_link_libraries(${target} PUBLIC $<BUILD_INTERFACE:Boost::${library}>)
+        endforeach()
+    endif()
+endfunction()
+
 # Adds spillway::<name> if SPILLWAY_WITH_<NAME> is ON, or is AUTO and the dependencies are there.
 #   FIND  the arguments of find_package       LINK  the targets that it provides
 #   USES  another adapter                     PKG_CONFIG_CFLAGS, PKG_CONFIG_LIBS  for the .pc file
+#   BOOST_HEADERS  the other Boost libraries whose headers it includes, beyond the core's
 function(spillway_add_adapter name)
-    cmake_parse_arguments(adapter "" USES "FIND;LINK;PKG_CONFIG_CFLAGS;PKG_CONFIG_LIBS" ${ARGN})
+    cmake_parse_arguments(adapter "" USES
+        "FIND;LINK;BOOST_HEADERS;PKG_CONFIG_CFLAGS;PKG_CONFIG_LIBS" ${ARGN})
     string(TOUPPER SPILLWAY_WITH_${name} wanted)
     set(${wanted} AUTO CACHE STRING "Build spillway::${name}: ON, OFF, or AUTO if it can be built")
     if(NOT ${wanted})
@@ -34,8 +46,13 @@ function(spillway_add_adapter name)
     if(adapter_USES)
         list(APPEND adapter_LINK spillway::${adapter_USES})
     endif()
-    foreach(dependency IN LISTS adapter_LINK)
-        if(NOT TARGET ${dependency})
+    set(header_targets)
+    if(NOT boost_is_installed)
+        list(TRANSFORM adapter_BOOST_HEADERS PREPEND Boost:: OUTPUT_VARIABLE header_targets)
+    endif()
+    foreach(dependency IN LISTS adapter_LINK header_targets)
+        # What a parent's own Boost lacks must not come from another Boost.
+        if(NOT TARGET ${dependency} AND (boost_is_installed OR NOT dependency MATCHES ^Boost::))
             find_package(${adapter_FIND} QUIET)
         endif()
         if(TARGET ${dependency})
@@ -49,6 +66,7 @@ function(spillway_add_adapter name)
 
     spillway_add_library(spillway_${name} ${name} adapters/include adapters/src/${name})
     target_link_libraries(spillway_${name} PUBLIC spillway::spillway ${adapter_LINK})
+    spillway_use_boost_headers(spillway_${name} ${adapter_BOOST_HEADERS})
     if(NOT SPILLWAY_INSTALL) # a parent project compiles only the adapters that it links
         set_target_properties(spillway_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     endif()

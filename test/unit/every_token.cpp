@@ -127,7 +127,9 @@ BOOST_AUTO_TEST_CASE(callbacks_run_on_their_executors_and_never_inside_the_call)
             [&] { return strand.running_in_this_thread(); });
     };
     check_on(asio::make_strand(io));
+#ifndef BOOST_ASIO_NO_TS_EXECUTORS
     check_on(asio::io_context::strand(io));
+#endif
 }
 
 BOOST_AUTO_TEST_CASE(so_do_erased_handlers)

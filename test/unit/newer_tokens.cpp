@@ -12,6 +12,11 @@
 #include <boost/asio/cancel_after.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/strand.hpp>
+#endif
+
+// Cobalt's packaged library is built without Asio's version namespace.
+#if BOOST_VERSION >= 108600 && !defined(BOOST_ASIO_VERSION_NAMESPACE)
+#define TESTS_COBALT
 #include <boost/cobalt/op.hpp>
 #include <boost/cobalt/race.hpp>
 #include <boost/cobalt/spawn.hpp>
@@ -47,8 +52,6 @@ BOOST_AUTO_TEST_CASE(an_operations_timer_fires_while_the_pool_is_stuck_and_may_o
 }
 
 #if BOOST_VERSION >= 108600
-
-namespace cobalt = boost::cobalt;
 
 const spillway::context_slot<int> request_id;
 
@@ -163,6 +166,9 @@ BOOST_AUTO_TEST_CASE(detached_inside_cancel_after_reports_the_tasks_exception)
     BOOST_TEST(errors.count("broken") == 1U);
 }
 
+#ifdef TESTS_COBALT
+namespace cobalt = boost::cobalt;
+
 cobalt::task<int> offload(spillway::pool& cpu)
 {
     const std::thread::id home = std::this_thread::get_id();
@@ -199,6 +205,7 @@ BOOST_AUTO_TEST_CASE(a_cobalt_task_offloads_is_refused_and_cancels)
     io.run();
     BOOST_TEST(ending == "ok 28");
 }
+#endif
 
 #endif
 

@@ -97,7 +97,9 @@ CONFORMANCE_CASE(the_executor_has_the_standard_properties, every_group, start)
         asio::require(plain, execution::blocking.never, execution::outstanding_work.tracked,
                       execution::relationship.continuation);
     BOOST_TEST(&asio::query(plain, execution::context) == context.get());
+#ifndef BOOST_ASIO_NO_TS_EXECUTORS
     BOOST_TEST(&plain.context() == context.get());
+#endif
     BOOST_CHECK(asio::query(plain, execution::mapping) == execution::mapping.thread);
     BOOST_CHECK(asio::query(plain, execution::blocking) == execution::blocking.possibly);
     BOOST_CHECK(asio::query(changed, execution::blocking) == execution::blocking.never);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSL-1.0
 
-// What every group of threads does with sockets, timers, resolvers, signals and SSL streams.
+// What every group of threads does with sockets, timers, resolvers, signals, files and SSL streams.
 
 #include "support/groups.hpp"
 #include "support/pools.hpp"
@@ -9,11 +9,17 @@
 #include <boost/asio/ssl.hpp>
 #include <boost/test/unit_test.hpp>
 
+#ifdef BOOST_ASIO_SEPARATE_COMPILATION
+#include <boost/asio/ssl/impl/src.hpp>
+#endif
+
 #include <atomic>
 #include <csignal>
 #include <future>
 #include <list>
 #include <random>
+
+#include <sys/mman.h>
 
 BOOST_AUTO_TEST_SUITE(conforming_io)
 
@@ -241,6 +247,31 @@ CONFORMANCE_CASE(a_completion_goes_to_its_bound_executor, every_group, start)
     source.join();
     BOOST_TEST(result == asio::error::operation_aborted);
 }
+
+#ifdef BOOST_ASIO_HAS_FILE
+asio::awaitable<std::string> write_and_read_back(asio::random_access_file& file, std::string text)
+{
+    co_await asio::async_write_at(file, 0, asio::buffer(text), asio::use_awaitable);
+    std::string read(text.size(), ' ');
+    co_await asio::async_read_at(file, 0, asio::buffer(read), asio::use_awaitable);
+    co_return read;
+}
+
+// Files go through io_uring even where sockets go through epoll.
+CONFORMANCE_CASE(a_file_is_served_beside_a_blocked_handler, every_group, start)
+{
+    const auto [context, join] = start(2);
+    const support::gate held;
+    asio::post(*context, held.task());
+    BOOST_REQUIRE(held.await(1));
+    asio::random_access_file file(*context, ::memfd_create("conformance", 0));
+    auto read = asio::co_spawn(*context, write_and_read_back(file, "spillway"), asio::use_future);
+    BOOST_TEST((read.wait_for(support::patience) == std::future_status::ready));
+    held.open();
+    join();
+    BOOST_TEST(read.get() == "spillway");
+}
+#endif
 
 // Anonymous key exchange needs no certificate.
 asio::ssl::context anonymous_tls()

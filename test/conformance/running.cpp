@@ -16,6 +16,16 @@ BOOST_AUTO_TEST_SUITE(conforming_members)
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 
+// On io_uring, Asio also counts the handlers of its own with which it submits a timer.
+bool counts_with_timer(std::size_t counted, std::size_t handlers)
+{
+#ifdef BOOST_ASIO_HAS_IO_URING_AS_DEFAULT
+    return counted >= handlers;
+#else
+    return counted == handlers;
+#endif
+}
+
 CONFORMANCE_CASE(nothing_runs_before_run, like_io_context, make)
 {
     std::atomic<int> ran = 0;
@@ -29,7 +39,7 @@ CONFORMANCE_CASE(nothing_runs_before_run, like_io_context, make)
     std::this_thread::sleep_for(30ms);
     BOOST_TEST(ran == 0);
     BOOST_TEST(!context->stopped());
-    BOOST_TEST(context->run() == 2002U);
+    BOOST_TEST(counts_with_timer(context->run(), 2002));
     BOOST_TEST(ran == 2002);
     BOOST_TEST(context->stopped());
 }
@@ -53,7 +63,7 @@ CONFORMANCE_CASE(run_needs_a_restart_each_time, like_io_context, make)
         round % 2 == 0 ? context->restart() : base.restart();
         BOOST_TEST(!context->stopped());
         BOOST_TEST(ran == 0);
-        BOOST_TEST(context->run() == 4U);
+        BOOST_TEST(counts_with_timer(context->run(), 4));
         BOOST_REQUIRE(ran == 2);
     }
 }
@@ -154,6 +164,7 @@ CONFORMANCE_CASE(several_threads_may_call_run, like_io_context, make)
     BOOST_TEST(ran == 100);
 }
 
+#ifndef BOOST_ASIO_NO_TS_EXECUTORS
 CONFORMANCE_CASE(the_old_strand_works, like_io_context, make)
 {
     int ran = 0;
@@ -164,6 +175,7 @@ CONFORMANCE_CASE(the_old_strand_works, like_io_context, make)
     context->run();
     BOOST_TEST(ran == 1000);
 }
+#endif
 
 CONFORMANCE_CASE(an_attached_thread_works_until_the_end, like_thread_pool, start)
 {

@@ -10,6 +10,7 @@
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 
 #include <filesystem>
@@ -289,6 +290,67 @@ BOOST_AUTO_TEST_CASE(it_ends_as_any_pool_does)
         fake.run_until_idle();
     }
     BOOST_TEST(fake.stats().permits_held == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(an_async_drain_moves_by_steps_and_by_the_clock)
+{
+    for (const bool is_inside : {false, true}) {
+        for (const bool is_stuck : {false, true}) {
+            std::optional<bool> finished;
+            pool fake(one_thread(unbounded()), manual);
+            const auto note = [&](const drain_report& report) { finished = report.finished; };
+            fake.async_spawn(sleep_for(is_stuck ? 1h : 0h), asio::detached);
+            if (is_inside)
+                fake.async_drain(1s, asio::bind_executor(fake, note));
+            else
+                fake.async_drain(1s, note);
+            if (is_stuck) {
+                fake.run_until_idle();
+                BOOST_TEST(!finished);
+                fake.advance(1s);
+            }
+            BOOST_TEST(eventually([&] { return fake.run_until_idle(), finished.has_value(); }));
+            BOOST_TEST((finished == !is_stuck));
+        }
+    }
+
+    pool never_stepped(one_thread(unbounded()), manual);
+    never_stepped.async_drain(1s, asio::bind_executor(never_stepped, [](const drain_report&) {}));
+}
+
+BOOST_AUTO_TEST_CASE(a_graceful_stop_runs_its_tasks_and_a_stopped_pool_still_tells_of_refusals)
+{
+    pool fake(one_thread(unbounded()), manual);
+    auto result = fake.submit(nothing);
+    graceful_stop stop({.pools = {fake}});
+    stop.request();
+    BOOST_TEST(stop.wait().finished());
+    BOOST_TEST(ending_of(result) == "ok");
+
+    std::string heard;
+    fake.async_submit(nothing, [&](const std::exception_ptr& error) { heard = name_of(error); });
+    BOOST_TEST(!fake.step());
+    BOOST_TEST(heard == "closed");
+}
+
+BOOST_AUTO_TEST_CASE(one_thread_keeps_its_order_with_asios_queue)
+{
+    pool fake(one_thread(unbounded()), manual);
+    std::string ran;
+    for (const char name : {'a', 'b', 'c', 'd'}) {
+        asio::post(fake, [&ran, name] { ran += name; });
+        asio::post(static_cast<asio::io_context&>(fake), [&ran] { ran += '.'; });
+    }
+    BOOST_TEST(fake.run_until_idle() == 4U);
+    BOOST_TEST(ran == "a.b.c.d.");
+}
+
+BOOST_AUTO_TEST_CASE(a_task_that_is_spilled_to_another_executor_can_be_waited_for)
+{
+    asio::thread_pool elsewhere(1);
+    pool fake(one_thread(bounded(1, spill_to(elsewhere.get_executor()))), manual);
+    fake.submit(nothing);
+    BOOST_TEST(fake.submit([] { return 7; }).get() == 7);
 }
 
 BOOST_AUTO_TEST_CASE(a_real_pool_beside_it_keeps_real_time_and_may_wait_for_it)

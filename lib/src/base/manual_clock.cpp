@@ -22,6 +22,13 @@ struct driver_list
     loose_list<manual_driver, &manual_driver::hook> drivers;
 };
 
+std::uint64_t serial_of_this_thread() noexcept
+{
+    static constinit std::atomic<std::uint64_t> last{0};
+    thread_local const std::uint64_t own = last.fetch_add(1, std::memory_order_relaxed);
+    return own;
+}
+
 } // namespace
 
 time_point manual_now() noexcept
@@ -34,7 +41,7 @@ void move_manual_clock(time_point time) noexcept
     manual_time.store(std::max(manual_now(), time), std::memory_order_release);
 }
 
-manual_driver::manual_driver() noexcept
+manual_driver::manual_driver() noexcept : thread(serial_of_this_thread())
 {
     auto& all = process_wide<driver_list>();
     const std::lock_guard lock(all.lock);
@@ -56,7 +63,7 @@ pool_clock pool_clock::of_this_thread() noexcept
     auto& all = process_wide<driver_list>();
     const std::lock_guard lock(all.lock);
     return pool_clock(std::ranges::any_of(all.drivers, [](const manual_driver& each) {
-        return each.thread == std::this_thread::get_id();
+        return each.thread == serial_of_this_thread();
     }));
 }
 

@@ -5,7 +5,7 @@
 
 #include <spillway/detail/pool_clock.hpp>
 
-#include <thread>
+#include <cstdint>
 
 namespace spillway::detail {
 
@@ -22,7 +22,7 @@ public:
     manual_driver& operator=(const manual_driver&) = delete;
     ~manual_driver();
 
-    const std::thread::id thread = std::this_thread::get_id();
+    const std::uint64_t thread; // never reused, unlike a `std::thread::id`
     loose_hook hook;
 };
 

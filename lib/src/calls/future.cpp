@@ -65,9 +65,10 @@ bool future_base::wait_until(time_point deadline)
     if (deadline != never && now() >= deadline)
         return false;
     require_other_key();
-    if (host().is_driven_by_this_thread()) {
+    if (host().is_driven_by_this_thread() && !has_left_pools()) {
+        const std::lock_guard no_step(host().manual->turn);
         if (deadline != never)
-            return false;
+            return is_ready();
         run_if_queued_here();
         if (!is_ready())
             host().refuse_to_block("a wait for a future");

@@ -2,6 +2,7 @@
 
 #include "calls/unwinding.hpp"
 #include "run/core.hpp"
+#include "run/manual.hpp"
 
 #include <spillway/detail/pending_call.hpp>
 
@@ -121,7 +122,8 @@ private:
             }
         }
         for (const core_ptr& target : targets) {
-            if (target->is_driven_by_this_thread()) // so it will run nothing meanwhile
+            // Nobody else will run it. If it has nothing to run, only unwinding can end the call.
+            if (target->is_driven_by_this_thread() && !step(*target) && awaits_any())
                 target->apply(&scheduler::stop);
             unwinding::if_stopped(*target);
         }

@@ -174,6 +174,8 @@ pool::~pool()
     detail::unregister_pool(*this);
     const detail::unwinding last(*this);
     detail::side_thread::finish(*this); // after the coroutines, whose awaiters may need it
+    if (core_->manual)
+        detail::end_chores(*core_);
     destroy();
     detail::destroy_queued_tasks(*core_);
     core_->detach_from_pool();
@@ -256,9 +258,9 @@ void pool::join()
 {
     if (!join_until(detail::never) && core_->form.is_manual)
         throw std::logic_error(core_->describe() +
-                               ": join() would block for ever, as a manual pool "
-                               "still has a schedule, a retry, I/O or a work guard; close the "
-                               "pool, or end that work first");
+                               ": join() would block for ever, as a manual pool still has a "
+                               "schedule, a retry, I/O, a work guard or a coroutine that awaits "
+                               "another pool; close the pool, or end that work first");
 }
 
 bool pool::join_until(detail::time_point deadline)
@@ -272,7 +274,7 @@ bool pool::join_until(detail::time_point deadline)
 void pool::wait_idle()
 {
     detail::require_outside(*core_, "wait_idle()");
-    if (!core_->is_driven_by_this_thread()) {
+    if (!core_->manual) {
         detail::await(*core_, {detail::condition::idle});
         return;
     }

@@ -49,11 +49,17 @@ private:
 void complete_aside(pool& owner, sure_completion completion)
 {
     core& state = core::of(owner);
-    auto run = [completion = std::move(completion)]() mutable { completion.run(); };
-    if (state.form.is_manual)
-        state.io.post(std::move(run));
-    else
-        side_thread::loop_of(owner)->deliver(pool_completer(state), std::move(run));
+    if (state.manual) {
+        state.manual->add(
+            [shared = std::make_shared<sure_completion>(std::move(completion))](bool) {
+                shared->run();
+                return true;
+            });
+    } else {
+        side_thread::loop_of(owner)->deliver(
+            pool_completer(state),
+            [completion = std::move(completion)]() mutable { completion.run(); });
+    }
 }
 
 void complete_after_stop(sure_completion completion)

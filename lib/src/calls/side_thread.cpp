@@ -13,7 +13,8 @@ struct side_repair_mutex : std::mutex
 
 std::shared_ptr<side_loop> make_side_loop(const core& state)
 {
-    return std::make_shared<side_loop>(state.keeper, state.sched.max_waiting());
+    return std::make_shared<side_loop>(
+        state.manual ? make_timekeeper("spillway.time") : state.keeper, state.sched.max_waiting());
 }
 
 } // namespace

@@ -89,6 +89,7 @@ std::exception_ptr group_helper::wait()
         return nullptr;
 
     if (pool_.is_driven_by_this_thread()) {
+        const std::lock_guard no_step(pool_.manual->turn);
         while (help(true)) {
         }
         if (group_.has_pending())

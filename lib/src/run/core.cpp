@@ -33,8 +33,6 @@ core::core(pool& owner, options resolved, pool_form form)
       control(std::in_place, *this),
       owner_(&owner)
 {
-    if (form.is_manual)
-        maker.emplace();
 }
 
 void core::detach_from_pool() noexcept
@@ -43,7 +41,8 @@ void core::detach_from_pool() noexcept
     watch.reset();
     control.reset();
     keeper.reset();
-    maker.reset();
+    if (manual)
+        manual->maker.reset();
 }
 
 void core::refuse_to_block(const char* call) const

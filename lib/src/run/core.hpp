@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: BSL-1.0
 #pragma once
 
-#include "base/manual_clock.hpp"
 #include "base/reporter.hpp"
 #include "base/thread_state.hpp"
 #include "base/timing.hpp"
 #include "run/guarded_list.hpp"
 #include "run/guest_book.hpp"
 #include "run/key_table.hpp"
+#include "run/manual_state.hpp"
 #include "run/regulator.hpp"
 #include "run/watchdog.hpp"
 #include "run/worker.hpp"
@@ -158,7 +158,8 @@ public:
     std::shared_ptr<timekeeper> keeper;
     std::optional<watchdog> watch;
     std::optional<regulator> control;
-    std::optional<manual_driver> maker; ///< Of a manual pool.
+    const std::unique_ptr<manual_state> manual =
+        form.is_manual ? std::make_unique<manual_state>() : nullptr;
     std::atomic<std::uint64_t> outside_runs{
         0}; ///< Tasks that callers of the `io_context` have run.
 

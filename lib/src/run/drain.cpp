@@ -37,6 +37,18 @@ public:
     drain_report run_from_outside()
     {
         in_time_ = await_end(*state_, deadline_);
+        return finish_from_outside();
+    }
+
+    /// For a manual pool, in place of a wait. Returns whether that would be over.
+    bool is_over(const observer& wanted, bool is_ending) noexcept
+    {
+        in_time_ = await(*state_, {wanted.wanted, wanted.count}, now());
+        return in_time_ || is_ending || has_passed(deadline_);
+    }
+
+    drain_report finish_from_outside()
+    {
         drain_report report = finish();
         report.finished = report.finished && report.handlers_left == 0;
         return report;
@@ -47,6 +59,11 @@ public:
     void wait_from_inside(std::size_t callers_permits) noexcept
     {
         in_time_ = await(*state_, {condition::drained, callers_permits}, deadline_);
+        empty_queue();
+    }
+
+    void empty_queue() noexcept
+    {
         state_->apply(&scheduler::abort_jobs);
         set_own_calls_aside(*state_);
     }
@@ -94,6 +111,33 @@ std::unique_ptr<errand> make_resumption(core& state, std::shared_ptr<drain_opera
         }});
 }
 
+void drain_by_steps(core& state, duration grace, bool caller_is_tracked, drain_dispatch dispatch)
+{
+    const auto operation =
+        std::make_shared<drain_operation>(state, state.sched.clock().after(grace), false);
+    const std::size_t permits = caller_holds_permit(state) ? 1 : 0;
+    const condition wanted = caller_is_tracked ? condition::drained : condition::terminated;
+    state.manual->add([=, &state](bool is_ending) {
+        if (!operation->is_over({wanted, permits}, is_ending))
+            return false;
+        state.guard([&] {
+            if (caller_is_tracked) {
+                operation->empty_queue();
+                state.io.post([resumption = make_resumption(state, operation, dispatch)] {
+                    resumption->run();
+                });
+            } else {
+                state.apply(&scheduler::end_join);
+                dispatch([report = std::make_shared<drain_report>(
+                              operation->finish_from_outside())] { return std::move(*report); });
+            }
+        });
+        return true;
+    });
+    if (!caller_is_tracked)
+        state.apply(&scheduler::begin_join);
+}
+
 } // namespace
 
 drain_report drain(core& state, time_point deadline)
@@ -104,6 +148,8 @@ drain_report drain(core& state, time_point deadline)
 void start_drain(pool& target, duration grace, bool caller_is_tracked, drain_dispatch dispatch)
 {
     core& state = core::of(target);
+    if (state.manual)
+        return drain_by_steps(state, grace, caller_is_tracked, std::move(dispatch));
     const auto operation = std::make_shared<drain_operation>(state, deadline_after(grace), false);
     if (!caller_is_tracked) {
         return start_helper_thread(

@@ -17,8 +17,9 @@ namespace {
 bool poll_manually(core& state)
 try {
     const context_scope cleared{context()};
+    const std::lock_guard one_at_a_time(state.manual->turn);
     advance_manual_clock({}); // an alarm may have been set for this very time
-    return state.io.poll_one();
+    return state.manual->do_chores(false) || state.io.poll_one();
 } catch (...) {
     state.report(std::current_exception());
     return true;
@@ -49,6 +50,13 @@ std::size_t run_until_idle(core& state, time_point deadline)
     while (step_until(state, deadline))
         ++tasks;
     return tasks;
+}
+
+void end_chores(core& state) noexcept
+{
+    const context_scope cleared{context()};
+    while (state.manual->do_chores(true)) {
+    }
 }
 
 void advance(core& state, duration span)

@@ -14,6 +14,9 @@ bool step(core& state);
 /// Starts no step after `deadline`, which is on the steady clock. Returns how many tasks ran.
 std::size_t run_until_idle(core& state, time_point deadline = never);
 
+/// For the destructor.
+void end_chores(core& state) noexcept;
+
 void advance(core& state, duration span);
 
 } // namespace spillway::detail

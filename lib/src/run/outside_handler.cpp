@@ -100,7 +100,7 @@ void run_marker_outside(core& state, std::uint64_t ticket)
     state.sched.queue().release_through(ticket);
     const bool is_alone = state.sched.hint().is_alone.load();
     // The pool's own calls leave no markers, so any number of their tasks may be ahead of this one.
-    const std::uint64_t end = is_runner(state) ? 0 : ticket + 1;
+    const std::uint64_t end = is_runner(state) || state.manual ? 0 : ticket + 1;
     serve_outside(state, [&](worker& self) {
         if (is_alone) // otherwise the pool has grown, and pumps share out the tasks
             run_tasks(self, end, true);

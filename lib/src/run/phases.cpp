@@ -4,6 +4,7 @@
 
 #include "base/process_wide.hpp"
 #include "base/task_access.hpp"
+#include "run/lent_thread.hpp"
 #include "run/manual.hpp"
 #include "run/running.hpp"
 #include "run/wait_graph.hpp"
@@ -100,7 +101,7 @@ void release(core& state, scheduler::runner by, bool takes_over)
 bool await_end(core& state, time_point deadline, condition wanted)
 {
     state.apply(&scheduler::begin_join);
-    if (state.is_driven_by_this_thread()) {
+    if (state.manual) {
         run_until_idle(state, deadline);
         deadline = now();
     }
@@ -114,6 +115,8 @@ bool await_end(core& state, time_point deadline, condition wanted)
         has_ended = await(state, {condition::not_stopping});
     if (has_ended)
         state.threads.join_departed();
+    if (has_ended && state.manual)
+        lent_thread::end(state);
     return has_ended;
 }
 

@@ -42,6 +42,8 @@ void finish_for_destructor(core& state) noexcept
     lent_thread::end(state);
     state.apply(&scheduler::begin_destruction);
     ask_tasks_to_stop(state);
+    if (state.manual)
+        end_chores(state);
     if (task_exits) {
         // Any of the others may be waiting for that task, in ways that cannot be seen.
         await(state, {condition::few_workers, state.own_worker() ? 1U : 0U},

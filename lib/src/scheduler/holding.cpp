@@ -58,7 +58,7 @@ void scheduler::post_errand(errand& task, effects& then) noexcept
     const transition step(*this, then);
     errands_.push_back(task);
     summon_all(then);
-    if (worker_limit() > 1 && has_errand() && !is_manual()) {
+    if (worker_limit() > 1 && has_errand()) {
         roster_.reserve(true);
         ++then.threads_to_start;
     }

@@ -135,7 +135,10 @@ load scheduler::manual_load() const noexcept
     const std::size_t running =
         tasks - std::min<std::uint64_t>(tasks, queue_.length() + order_.size());
     const bool hands_off = configured_.capacity == 0 && !life_.is_paused();
-    return {tasks, std::max(running, hands_off ? configured_.max_threads : 0), 0, order_.held()};
+    return {
+        tasks,
+        std::max(running, hands_off ? configured_.max_threads - configured_.reserved_threads : 0),
+        0, order_.held()};
 }
 
 load scheduler::current_load() const noexcept
@@ -221,7 +224,7 @@ void scheduler::wake_workers(effects& then) noexcept
     const bool awaits_caller =
         starts_held_ && !life_.is_running() && roster_.present() + calls_ == 0;
     if (awaits_caller || roster_.awaits_poller() ||
-        (!errands_.empty() && (is_manual() || !life_.is_run_by(runner::workers))))
+        (!errands_.empty() && !life_.is_run_by(runner::workers)))
         post_pump(then);
 }
 
@@ -262,9 +265,9 @@ void scheduler::publish() noexcept
         window_.close();
     }
 
-    if (worker_limit() > 1 || is_manual() || life_.is_being_destroyed())
+    if (worker_limit() > 1 || life_.is_being_destroyed())
         ordering_ = ordering::nobodys;
-    else if (life_.is_running() && life_.is_run_by(runner::workers))
+    else if (life_.is_running() && life_.is_run_by(runner::workers) && !is_manual())
         ordering_ = ordering::workers;
     else
         ordering_ = ordering::everybodys;

@@ -177,6 +177,12 @@ protected:
         return queued_in ? *queued_in : origin();
     }
 
+    /// Whether it was spilled to an executor that is no pool's.
+    bool has_left_pools() const noexcept
+    {
+        return spilled_to_ && !host_pool.load(std::memory_order_acquire);
+    }
+
     bool resumes_coroutine_ = false; // whose next step therefore waits for this job
     std::exception_ptr exception_;
     boost::system::error_code refusal_;

@@ -35,6 +35,7 @@ using thread_factory = std::function<boost::thread(const boost::thread_attribute
 
 /// Everything that can be said about a pool. Only `queue` must be given.
 ///
+/// Workers have the scheduling class and the floating-point mode of the pool's creator.
 /// Hooks run under no lock and may call the pool. What they throw goes to `on_error`.
 struct options
 {
@@ -143,5 +144,11 @@ inline constexpr struct held_t
 {
     explicit held_t() = default;
 } held{};
+
+/// The tag for a pool that has no threads and a clock of its own, for tests. See `pool::step`.
+inline constexpr struct manual_t
+{
+    explicit manual_t() = default;
+} manual{};
 
 } // namespace spillway

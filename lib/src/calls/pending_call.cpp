@@ -2,6 +2,7 @@
 
 #include "calls/unwinding.hpp"
 #include "run/core.hpp"
+#include "run/manual.hpp"
 
 #include <spillway/detail/pending_call.hpp>
 
@@ -120,8 +121,12 @@ private:
                     targets.emplace_back(call.target_);
             }
         }
-        for (const core_ptr& target : targets)
+        for (const core_ptr& target : targets) {
+            // Nobody else will run it. If it has nothing to run, only unwinding can end the call.
+            if (target->is_driven_by_this_thread() && !step(*target) && awaits_any())
+                target->apply(&scheduler::stop);
             unwinding::if_stopped(*target);
+        }
     }
 
     /// Leaks the handlers of the chosen calls, since their tasks may yet use what they own.

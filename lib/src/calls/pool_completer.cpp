@@ -48,9 +48,18 @@ private:
 
 void complete_aside(pool& owner, sure_completion completion)
 {
-    side_thread::loop_of(owner)->deliver(
-        pool_completer(core::of(owner)),
-        [completion = std::move(completion)]() mutable { completion.run(); });
+    core& state = core::of(owner);
+    if (state.manual) {
+        state.manual->add(
+            [shared = std::make_shared<sure_completion>(std::move(completion))](bool) {
+                shared->run();
+                return true;
+            });
+    } else {
+        side_thread::loop_of(owner)->deliver(
+            pool_completer(state),
+            [completion = std::move(completion)]() mutable { completion.run(); });
+    }
 }
 
 void complete_after_stop(sure_completion completion)

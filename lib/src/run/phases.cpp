@@ -4,6 +4,8 @@
 
 #include "base/process_wide.hpp"
 #include "base/task_access.hpp"
+#include "run/lent_thread.hpp"
+#include "run/manual.hpp"
 #include "run/running.hpp"
 #include "run/wait_graph.hpp"
 
@@ -99,6 +101,10 @@ void release(core& state, scheduler::runner by, bool takes_over)
 bool await_end(core& state, time_point deadline, condition wanted)
 {
     state.apply(&scheduler::begin_join);
+    if (state.manual) {
+        run_until_idle(state, deadline);
+        deadline = now();
+    }
     if (deadline == never && !this_thread.self && state.sched.most_workers() == 0)
         state.threads.attach(); // nobody else would run the work
     // The limit is on the work, and not on a pump of ours or the workers' leaving.
@@ -109,6 +115,8 @@ bool await_end(core& state, time_point deadline, condition wanted)
         has_ended = await(state, {condition::not_stopping});
     if (has_ended)
         state.threads.join_departed();
+    if (has_ended && state.manual)
+        lent_thread::end(state);
     return has_ended;
 }
 
@@ -211,7 +219,7 @@ std::vector<task> take_set_aside(core& state) noexcept
 void cancel(core& state, drain_report& report)
 {
     state.apply(&scheduler::stop);
-    const pool_stats stopped = state.sched.read(now());
+    const pool_stats stopped = state.sched.read(state.now());
     report.still_running = stopped.active + stopped.running_on_callers;
     ask_tasks_to_stop(state);
     set_own_calls_aside(state);

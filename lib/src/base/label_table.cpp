@@ -10,6 +10,7 @@
 #include <mutex>
 #include <new>
 #include <string_view>
+#include <tuple>
 
 namespace spillway::detail {
 
@@ -154,7 +155,9 @@ std::vector<label_stats> label_table::read() const
         if (const entry* const found = slot.load(std::memory_order_acquire))
             add_entry(*found, found->text);
     }
-    std::ranges::stable_sort(all, std::greater(), &label_stats::worker_time);
+    std::ranges::sort(all, [](const label_stats& a, const label_stats& b) {
+        return std::tie(b.worker_time, a.name) < std::tie(a.worker_time, b.name);
+    });
     return all;
 }
 

@@ -34,7 +34,7 @@ public:
             found_.reserve(std::exchange(running_, 0) * 2);
             look();
         } while (running_ > found_.size());
-        std::ranges::stable_sort(found_, {}, &sighting::since);
+        std::ranges::sort(found_, {}, &sighting::since);
     }
 
     std::span<sighting> found() noexcept { return found_; }

@@ -99,11 +99,11 @@ private:
         if (status_is_due) // without drifting by a part of a check each time
             last_status_ = time - (time - last_status_) % settings_.status_interval;
         for (watched& one : pools_) {
-            if (const auto first = std::exchange(one.baseline, {}))
-                deliver(one.tracker.observe(*first, last_check_));
             const std::vector<running_task> running = std::exchange(one.running, {});
-            deliver(one.tracker.observe(one.latest, time),
-                    running.empty() ? context() : running.front().context);
+            const context oldest = running.empty() ? context() : running.front().context;
+            if (const auto first = std::exchange(one.baseline, {}))
+                deliver(one.tracker.observe(*first, last_check_), oldest);
+            deliver(one.tracker.observe(one.latest, time), oldest);
             if (status_is_due)
                 write_status(one);
         }

@@ -188,6 +188,9 @@ void scheduler::begin_task(worker_turn& turn, effects& then) noexcept
     auto& taken = static_cast<ordered_task&>(*turn.entry);
     record& header = taken.header();
     turn.strand = header.kind == task_kind::handler ? taken.line : nullptr;
+    if (taken.job() ? taken.job()->room_waiter
+                    : taken.producer) // it has overtaken those with places
+        allowance_.note_unqueued();
     started_[turn.owner->rank] += header.weight;
     release_ordered(taken, turn.tasks == 1 ? turn.began : never, then);
 }

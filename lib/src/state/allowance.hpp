@@ -34,6 +34,7 @@ class allowance
 {
 public:
     /// A task that finds a free worker, as one beside a hot key does, has no place to give back.
+    /// Nor has one that starts while it waits for room.
     void note_unqueued() noexcept { ++unqueued_; }
 
     /// Handlers may have taken the queue further over than that, which `excess` includes.

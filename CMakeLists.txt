@@ -52,6 +52,9 @@ spillway_add_adapter(config
     LINK Boost::program_options
     BOOST_HEADERS algorithm
     PKG_CONFIG_LIBS -lboost_program_options)
+spillway_add_adapter(opentelemetry
+    FIND opentelemetry-cpp CONFIG COMPONENTS api
+    LINK opentelemetry-cpp::api)
 
 if(PROJECT_IS_TOP_LEVEL)
     include(cmake/debian-package.cmake)

@@ -28,7 +28,7 @@ expect_error() {
     fi
 }
 
-[[ $(bin/quick/hello) == *'a future got 42 rows'*'a coroutine got 42 rows'*'4 tasks completed' ]]
+[[ $(bin/quick/hello) == 'got 42 rows' ]]
 
 run caller_runs
 expect resized -eq 200

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 compile() {
-    g++ -std=c++20 -fsyntax-only -Ilib/include "$@" test/misuse/mistakes.cpp
+    g++ -std=c++20 -fsyntax-only -Ilib/include "$@" "test/misuse/$source.cpp"
 }
 
 expect() {
@@ -21,6 +21,11 @@ expect() {
     fi
 }
 
+source=only_pool
+expect SUBMIT_WITHOUT_ITS_HEADER 'include <spillway/future.hpp>'
+expect ASYNC_CALL_WITHOUT_ITS_HEADER 'include <spillway/async.hpp>'
+
+source=mistakes
 compile
 expect NO_QUEUE 'bounded(n, policy)'
 expect TRY_POST_OF_A_NUMBER 'a task takes nothing'

@@ -18,6 +18,8 @@ namespace spillway {
 
 namespace detail {
 
+struct binding_access;
+
 template <class Function>
 struct bound_function
 {
@@ -36,8 +38,7 @@ void execute_bound(const context& values, const Executor& inner, Function&& func
 
 } // namespace detail
 
-/// An executor that runs every function in one context. Made by `bind_context`. `Binding` is for
-/// the library's own use.
+/// An executor that runs every function in one context. Made by `bind_context`.
 template <class Executor, class Binding = context>
 class bound_executor
 {
@@ -54,7 +55,6 @@ public:
     bound_executor& operator=(bound_executor&&) noexcept = default;
 
     const Executor& get_inner_executor() const noexcept { return inner_; }
-    const Binding& get_binding() const noexcept { return binding_; }
 
     template <class Function>
     void execute(Function&& function) const
@@ -93,6 +93,8 @@ public:
     }
 
 private:
+    friend detail::binding_access;
+
     Executor inner_;
     Binding binding_;
 };

@@ -19,6 +19,7 @@ struct context_values;
 struct context_access;
 struct saved_thread_locals;
 struct scoped_fiber;
+class slot_scope;
 class task_display;
 
 /// Names a slot or a propagator. Never reused, unlike an address.
@@ -61,9 +62,6 @@ public:
     /// Whether both are copies of one snapshot.
     friend bool operator==(const context&, const context&) noexcept = default;
 
-    /// A copy in which `key` has `value`. For `context_slot`.
-    context with(detail::context_key key, std::shared_ptr<const void> value) const;
-
 private:
     friend detail::context_access;
 
@@ -81,9 +79,6 @@ public:
     /// If a propagator throws, the thread is left as it was.
     explicit context_scope(context values);
 
-    /// Sets one slot and leaves the rest, and the propagated variables, alone. For `context_slot`.
-    context_scope(detail::context_key key, std::shared_ptr<const void> value);
-
     context_scope(const context_scope&) = delete;
     context_scope& operator=(const context_scope&) = delete;
     ~context_scope();
@@ -92,6 +87,9 @@ public:
 
 private:
     friend detail::context_access;
+    friend detail::slot_scope;
+
+    context_scope(detail::context_key key, std::shared_ptr<const void> value);
 
     void enter();
     void enter_with_propagators();
@@ -106,6 +104,19 @@ private:
 };
 
 namespace detail {
+
+/// Sets one slot and leaves the rest, and the propagated variables, alone.
+class slot_scope : public context_scope
+{
+public:
+    slot_scope(context_key key, std::shared_ptr<const void> value)
+        : context_scope(key, std::move(value))
+    {
+    }
+};
+
+/// A copy of `values` in which `key` has `value`.
+context with_value(const context& values, context_key key, std::shared_ptr<const void> value);
 
 /// The value that `values`, which is not empty, has for `key`; or null.
 SPILLWAY_DECL const void* find_in(const context& values, context_key key) noexcept;

@@ -40,7 +40,7 @@ public:
         requires(!detail::coroutine<std::decay_t<Function>>)
     decltype(auto) with(T value, Function&& function) const
     {
-        const context_scope scope(key_, std::make_shared<T>(std::move(value)));
+        const detail::slot_scope scope(key_, std::make_shared<T>(std::move(value)));
         return detail::call_within(scope, std::forward<Function>(function));
     }
 

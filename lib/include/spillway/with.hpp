@@ -27,8 +27,9 @@ template <std::invocable Function>
     requires(!detail::coroutine<std::decay_t<Function>>)
 decltype(auto) with(const call_options& request, Function&& function)
 {
-    const context_scope scope(detail::request_terms::key,
-                              detail::current_terms_under(detail::options_for_request(request)));
+    const detail::slot_scope scope(
+        detail::request_terms::key,
+        detail::current_terms_under(detail::options_for_request(request)));
     return detail::call_within(scope, std::forward<Function>(function));
 }
 

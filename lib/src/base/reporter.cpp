@@ -23,7 +23,7 @@ void write_error_line(const std::string& text)
 template <class Hook, class Argument>
 void call_without_deadline(const Hook& hook, const Argument& argument)
 {
-    std::optional<context_scope> scope;
+    std::optional<slot_scope> scope;
     if (time_left())
         scope.emplace(request_terms::key, current_terms_under({.drops_deadline = true}));
     hook(argument);

@@ -68,7 +68,7 @@ awaitable<void> await_changed(slot_setting change, awaitable<void> body)
     const any_io_executor own = co_await boost::asio::this_coro::executor;
     const auto cancellation = co_await boost::asio::this_coro::cancellation_state;
     scoped_binding binding;
-    const auto executor = binding.bind(outer.with(change.key, std::move(change.value)), own);
+    const auto executor = binding.bind(with_value(outer, change.key, std::move(change.value)), own);
     co_await scoped_spawn{executor, body, own, outer, cancellation.slot()};
 }
 

@@ -139,7 +139,7 @@ void coroutine_launcher::launch(running_job started, spawn_function spawn)
         auto terms = std::make_shared<request_terms>(terms_in(values));
         terms->own_key = started.own_key_ =
             std::make_shared<std::atomic<const key_line*>>(owner.key);
-        values = values.with(request_terms::key, std::move(terms));
+        values = with_value(values, request_terms::key, std::move(terms));
     }
     asio::any_io_executor bound =
         started.binding_.bind(std::move(values), executor, scoped_binding::admission::granted);

@@ -10,6 +10,16 @@
 #include <boost/asio/strand.hpp>
 
 namespace spillway {
+
+struct detail::binding_access
+{
+    template <class Executor>
+    static const binding_state*
+    state_of(const bound_executor<Executor, binding_ptr>& bound) noexcept
+    {
+        return bound.binding_.get();
+    }
+};
 namespace {
 
 using boost::asio::any_io_executor;
@@ -51,7 +61,9 @@ bool visit_bound(const any_io_executor& erased, Visitor visit)
 const detail::binding_state* scoped_state_of(const any_io_executor& erased) noexcept
 {
     const detail::binding_state* state = nullptr;
-    const auto take_state = [&](const auto& bound) { state = bound.get_binding().get(); };
+    const auto take_state = [&](const auto& bound) {
+        state = detail::binding_access::state_of(bound);
+    };
     if (!is_plain(erased))
         visit_bound<detail::binding_ptr>(erased, take_state);
     return state;

@@ -133,7 +133,7 @@ const void* find_in(const context& values, context_key key) noexcept
 context for_spawn(const context& outer, context_key key, std::shared_ptr<const void> value,
                   std::source_location where)
 {
-    context made = outer.with(key, std::move(value));
+    context made = with_value(outer, key, std::move(value));
     const_cast<context_values*>(context_access::values(made))->label.where =
         where; // not yet shared
     return made;
@@ -173,10 +173,11 @@ context context::current()
     return scope ? context_access::adopt(context_access::take_reference(*scope)) : context();
 }
 
-context context::with(detail::context_key key, std::shared_ptr<const void> value) const
+context detail::with_value(const context& values, context_key key,
+                           std::shared_ptr<const void> value)
 {
-    auto made =
-        detail::copy_entries_if(values_, [key](const auto& entry) { return entry.key != key; });
+    auto made = copy_entries_if(context_access::values(values),
+                                [key](const auto& entry) { return entry.key != key; });
     if (key == detail::request_terms::key)
         made->label.name = static_cast<const detail::request_terms*>(value.get())->label.get();
     made->entries.push_back({key, std::move(value)});
@@ -243,8 +244,7 @@ BOOST_NOINLINE void context_scope::enter_with_propagators()
 context_scope::context_scope(detail::context_key key, std::shared_ptr<const void> value)
 {
     const context_scope* const outer = detail::innermost_scope();
-    values_ =
-        outer ? outer->values_.with(key, std::move(value)) : context().with(key, std::move(value));
+    values_ = detail::with_value(outer ? outer->values_ : context(), key, std::move(value));
     enter();
 }
 

@@ -52,7 +52,7 @@ const request_terms& current_terms() noexcept
 
 context for_body(const request_options& given, const context& outer)
 {
-    return outer.with(request_terms::key,
+    return with_value(outer, request_terms::key,
                       terms_under(given, terms_in(outer), pool_clock::of_this_thread()));
 }
 
@@ -65,7 +65,7 @@ context for_call(const request_options& given, context outer, pool_clock clock)
         return outer;
     std::shared_ptr<request_terms> made = terms_under(given, terms, clock);
     made->own_key = nullptr;
-    return outer.with(request_terms::key, std::move(made));
+    return with_value(outer, request_terms::key, std::move(made));
 }
 
 std::shared_ptr<const request_terms> current_terms_under(const request_options& given)

@@ -4,7 +4,7 @@
 
 #include <spillway/pool.hpp>
 
-void use([[maybe_unused]] spillway::pool& pool)
+void use_alone([[maybe_unused]] spillway::pool& pool)
 {
 #if defined(SUBMIT_WITHOUT_ITS_HEADER)
     pool.submit([] {});

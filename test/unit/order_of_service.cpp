@@ -381,8 +381,10 @@ BOOST_AUTO_TEST_CASE(text_keys_with_one_hash_are_found_in_logarithmic_time)
     const gate held;
     BOOST_REQUIRE(db.try_post(held.task()) && held.await(1));
     colliding::counting_traits::comparisons = 0;
-    for (std::size_t i = 0; i < 2 * keys; ++i)
-        hold_key(db, in_order(colliding::text(std::to_string(keys + i % keys).c_str())));
+    for (std::size_t i = 0; i < 2 * keys; ++i) {
+        const std::string digits = std::to_string(keys + i % keys);
+        hold_key(db, in_order(colliding::text(digits.begin(), digits.end())));
+    }
     BOOST_TEST(db.stats().permits_held == keys);
     BOOST_TEST(colliding::counting_traits::comparisons < 2 * keys * 3 * bits);
     held.open();

@@ -87,7 +87,7 @@ public:
 
 private:
     friend detail::context_access;
-    friend detail::slot_scope;
+    friend class detail::slot_scope;
 
     context_scope(detail::context_key key, std::shared_ptr<const void> value);
 

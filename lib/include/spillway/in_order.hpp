@@ -75,7 +75,7 @@ inline constexpr bool is_ordered_key<std::pair<First, Second>> =
     is_ordered_key<std::tuple<First, Second>>;
 template <class... Parts>
 inline constexpr bool is_ordered_key<std::tuple<Parts...>> =
-    (is_ordered_key<std::remove_cv_t<Parts>> && ...);
+    std::conjunction_v<std::bool_constant<is_ordered_key<std::remove_cv_t<Parts>>>...>;
 template <class Part, std::size_t Size>
 inline constexpr bool is_ordered_key<std::array<Part, Size>> = is_ordered_key<Part>;
 template <class Part>

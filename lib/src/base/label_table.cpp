@@ -92,7 +92,9 @@ label_table::entry& label_table::entry_for(const task_label& label) noexcept
     for (std::size_t next = hash;; ++next) {
         std::atomic<entry*>& slot = slots_[next % slots_.size()];
         entry* found = slot.load(std::memory_order_acquire);
-        if (!found && !(found = add(label, hash, slot)))
+        if (!found)
+            found = add(label, hash, slot);
+        if (!found)
             return others_;
         if (found->is_for(label, hash))
             return *found;

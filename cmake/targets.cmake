@@ -16,8 +16,11 @@ function(spillway_add_library target name include_folder source_folder)
         VISIBILITY_INLINES_HIDDEN ON
         POSITION_INDEPENDENT_CODE ON
         DEFINE_SYMBOL ""
+        UNITY_BUILD ON # so that Asio is parsed once, and not for each of a hundred files
+        UNITY_BUILD_BATCH_SIZE 0
         VERSION ${PROJECT_VERSION}
         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
 # Gives `target` the headers of the Boost libraries named. An installed Boost has them all in one
